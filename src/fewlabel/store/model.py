@@ -20,7 +20,7 @@ from fewlabel.arrays import Array
 from fewlabel.errors import InputError
 from fewlabel.store.folders import replacing, starts_with
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DESCRIPTION, ARRAYS = "model.json", "arrays.safetensors"
 
 # skops does not vouch for these insides of forests and neighbour searches. They hold only numbers.
@@ -47,6 +47,9 @@ class Stored:
 
     def _state(self) -> dict[str, Any]:
         return vars(self)
+
+    def _upgrade(self, version: int) -> None:
+        """Bring the attributes, just read from a folder of this format `version`, up to date."""
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -79,9 +82,9 @@ def read_model(folder: Path, import_method: Callable[[str], object], trusted: Se
         if description["fewlabel_format"] > FORMAT_VERSION:
             raise InputError(f"{folder} was saved by a newer fewlabel. Upgrade fewlabel to use it.")
         import_method(description["method"])
-        if description["fewlabel_format"] == 1:
+        if (version := description["fewlabel_format"]) == 1:
             _migrate_from_1(description["model"]["state"])
-        return _unpack(description["model"], load_file(folder / ARRAYS), trusted)
+        return _unpack(description["model"], load_file(folder / ARRAYS), trusted, version)
     except InputError:
         raise
     except (KeyError, OSError, SafetensorError, TypeError, ValueError) as error:
@@ -133,16 +136,19 @@ def _pack(value: Any, arrays: dict[str, Array]) -> Any:
     raise InputError(f"A model folder cannot hold a {type(value).__name__}. Use pickle instead.")
 
 
-def _unpack(node: Any, arrays: dict[str, Array], trusted: Sequence[str]) -> Any:
+def _unpack(node: Any, arrays: dict[str, Array], trusted: Sequence[str], version: int) -> Any:
+    def unpack(inner: Any) -> Any:
+        return _unpack(inner, arrays, trusted, version)
+
     if isinstance(node, list):
-        return [_unpack(item, arrays, trusted) for item in node]
+        return [unpack(item) for item in node]
     if not isinstance(node, dict):
         return node
     match node["type"]:
         case "tuple":
-            return tuple(_unpack(node["items"], arrays, trusted))
+            return tuple(unpack(node["items"]))
         case "dict":
-            return dict(_unpack(node["items"], arrays, trusted))
+            return dict(unpack(node["items"]))
         case "objects":
             return np.array(node["items"], dtype=object)
         case "array":
@@ -151,7 +157,8 @@ def _unpack(node: Any, arrays: dict[str, Array], trusted: Sequence[str]) -> Any:
             if node["class"] in LOADED_ON_DEMAND:
                 import_module(LOADED_ON_DEMAND[node["class"]])
             stored = object.__new__(Stored.classes[node["class"]])
-            vars(stored).update({k: _unpack(v, arrays, trusted) for k, v in node["state"].items()})
+            vars(stored).update({k: unpack(v) for k, v in node["state"].items()})
+            stored._upgrade(version)
             return stored
         case "skops":
             return _load_estimator(arrays[node["key"]].tobytes(), trusted)
