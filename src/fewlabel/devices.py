@@ -52,3 +52,10 @@ def reusing_memory() -> Iterator[None]:
     finally:  # The values that glibc settles on by itself in a program with large arrays.
         libc.mallopt(M_MMAP_THRESHOLD, 2**25)
         libc.mallopt(M_TRIM_THRESHOLD, 2**26)
+
+
+def low_precision(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type in which this hardware multiplies faster than in float32, if it has one."""
+    if has_fast_bfloat16(device):
+        return torch.bfloat16
+    return torch.float16 if device.type in ("cuda", "mps") else None
