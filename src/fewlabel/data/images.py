@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,23 @@ IMAGE_SUFFIXES = (
 # Pillow goes by content, not by name, and for some other formats it starts outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF")
 DEEPEST_WHITE = 65_535
+
+
+class UnreadableImages(InputError):
+    """Raised once the other images are done, so that a command can go on without these."""
+
+    def __init__(self, reasons: dict[str, str]) -> None:
+        super().__init__(reasons)  # Unpickling calls the class with these arguments.
+        self.reasons = reasons
+        """For each path, as it was given, what is wrong: "no such file"."""
+
+    def __str__(self) -> str:
+        first = "; ".join(f"{path} ({why})" for path, why in islice(self.reasons.items(), 3))
+        if len(self.reasons) == 1:
+            return f"An image cannot be read: {first}. Replace or remove it."
+        return (
+            f"{len(self.reasons):,} images cannot be read, such as {first}. Replace or remove them."
+        )
 
 
 def open_image(path: str | Path, size: int | None = None, white: int = DEEPEST_WHITE) -> Image:
@@ -52,14 +70,17 @@ def _decode(path: str | Path, size: int | None) -> Image:
             if size is not None:
                 image.draft("RGB", (size, size))
             return ImageOps.exif_transpose(image)
-    except FileNotFoundError:
-        raise InputError(f"There is no image {path}. Correct the path or remove its row.") from None
     except Image.DecompressionBombError:
-        raise InputError(f"{path} has more than {MAX_PIXELS:,} pixels. Shrink it.") from None
+        raise UnreadableImages({str(path): f"more than {MAX_PIXELS:,} pixels"}) from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
-        raise InputError(
-            f"{path} cannot be read as an image ({error}). Replace or remove it."
-        ) from error
+        raise UnreadableImages({str(path): why_unreadable(error)}) from error
+
+
+def why_unreadable(error: Exception) -> str:
+    """A few words for `UnreadableImages`, from the error of opening or decoding a file."""
+    if isinstance(error, FileNotFoundError):
+        return "no such file"
+    return getattr(error, "strerror", None) or str(error)
 
 
 def channels_last(stack: Array) -> Array:
