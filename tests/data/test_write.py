@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fewlabel.data.cells import as_text
 from fewlabel.data.dataset import read_dataset
 from fewlabel.data.formats import read_table
 from fewlabel.data.write import write_labeled, write_predictions
@@ -33,6 +34,36 @@ def test_predictions_are_safe_in_a_spreadsheet(out):
         '"b,c",-1,1.0000,predicted,0.000000,1.000000,0.000000',
         "007,label,1.0000,predicted,0.000000,0.000000,1.000000",
     ]
+
+
+def test_blocks_of_predictions_make_the_same_file(out, monkeypatch):
+    shares = np.random.default_rng(0).dirichlet([0.05, 0.05], 50).astype(np.float32)
+    ids, given = [f"={n}" for n in range(50)], np.zeros(50, bool)
+    answers = (ids, shares.argmax(1), shares.max(1), given, pd.DataFrame(shares))
+    write_predictions(out / "whole.csv", *answers)
+    monkeypatch.setattr("fewlabel.data.write.CELLS_AT_ONCE", 40)
+    for rows in (slice(0), slice(20), slice(20, 50)):
+        write_predictions(out / "parts.csv", *(a[rows] for a in answers), append=rows.stop > 0)
+    lines = (out / "parts.csv").read_text().splitlines()
+    assert lines == (out / "whole.csv").read_text().splitlines()
+    assert lines[1:] == [
+        f"'={n},{row.argmax()},{row.max():.4f},predicted,{row[0]:.6f},{row[1]:.6f}"
+        for n, row in enumerate(shares)
+    ]
+
+
+def test_an_unreadable_item_gets_no_label_unless_it_was_given_one(saved, out):
+    given, unreadable = np.array([True, False, False]), np.array([True, True, False])
+    shares = pd.DataFrame({"a": [1, 0.6, 0.3], "b": [0, 0.4, 0.7]})
+    answers = (np.array(["a", "a", "b"]), np.array([1, 0.6, 0.7]), given, shares)
+    write_predictions(out / "p.csv", ["0", "1", "2"], *answers, unreadable=unreadable)
+    assert (out / "p.csv").read_text().splitlines()[1:] == [
+        "0,a,1.0000,given,1.000000,0.000000",
+        "1,,0.0000,unreadable,,",
+        "2,b,0.7000,predicted,0.300000,0.700000",
+    ]
+    again = read_dataset(saved("x\n5\n1\n3\n"), labels=out / "p.csv", labels_required=False)
+    assert again.labels.tolist() == ["a", None, None]
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -66,6 +97,22 @@ SAVERS = {
     "parquet": lambda frame, file: frame.to_parquet(file),
     "jsonl": lambda frame, file: frame.to_json(file, orient="records", lines=True),
 }
+
+
+@pytest.mark.parametrize("suffix", SAVERS)
+@pytest.mark.parametrize("mark", [None, -1, "apart"])
+def test_given_again_an_unreadable_row_is_unlabelled(tmp_path, out, saved, suffix, mark):
+    file, options = tmp_path / f"data.{suffix}", {}
+    frame = pd.DataFrame({"team": [3, 4, mark, mark, mark], "x": [5, 1, 3, 1, 2]}, dtype=object)
+    if mark == "apart":
+        frame, options = frame[["x"]], {"labels": saved("id,label\n0,3\n1,4\n", "labels.csv")}
+    SAVERS[suffix](frame, file)
+    guesses, unreadable = np.full(5, "3", object), np.arange(5) == 3
+    written = write_labeled(out, read_dataset(file, **options), guesses, np.ones(5), unreadable)
+    assert read_dataset(written).labels.tolist() == ["3", "4", None, None, None]
+    row = read_table(written).cells.iloc[3]
+    assert as_text(row.drop("x")).tolist()[:2] == ["", "unreadable"]
+    assert float(row["label_confidence"]) == 0
 
 
 @pytest.mark.parametrize("suffix", SAVERS)

@@ -15,6 +15,7 @@ from fewlabel.errors import InputError
 
 SOURCE_COLUMN = "label_source"
 CONFIDENCE_COLUMN = "label_confidence"
+GIVEN, PREDICTED, UNREADABLE = "given", "predicted", "unreadable"
 
 _LABEL_NAMES = ("label", "labels")
 _USUAL_NAMES = ("class", "target", "y")
@@ -37,8 +38,12 @@ def named(columns: Iterable[str], names: Collection[str]) -> list[str]:
 
 def predicted_rows(cells: pd.DataFrame) -> pd.Series:
     """The rows that an earlier run filled in, if this table is its output."""
+    return _rows_from(cells, PREDICTED)
+
+
+def _rows_from(cells: pd.DataFrame, source: str) -> pd.Series:
     for column in named(cells.columns, [SOURCE_COLUMN]):
-        return as_text(cells[column]).str.lower() == "predicted"
+        return as_text(cells[column]).str.lower() == source
     return pd.Series(False, index=cells.index)
 
 
@@ -107,7 +112,7 @@ def _known_column(table: Table, columns: list[str]) -> str | None:
 
 def _candidates(table: Table, columns: list[str], unlabeled: str | None) -> list[_Candidate]:
     """The columns whose filled cells look like classes."""
-    predicted = predicted_rows(table.cells)
+    predicted, unreadable = predicted_rows(table.cells), _rows_from(table.cells, UNREADABLE)
     candidates = []
     for name in columns:
         sample = as_text(table.cells[name].iloc[:: 1 + len(predicted) // 1000])
@@ -115,9 +120,10 @@ def _candidates(table: Table, columns: list[str], unlabeled: str | None) -> list
             continue
         text = as_text(table.cells[name])
         if predicted.any():
-            # A run fills every row, and only with classes that were given.
+            # A run fills every row that it can read, and only with classes that were given.
             keys = map_distinct(text, spelling_key)
-            if (keys == "").any() or not keys[predicted].isin(keys[~predicted].unique()).all():
+            filled = (keys != "") | unreadable
+            if not (filled.all() and keys[predicted].isin(keys[~predicted].unique()).all()):
                 continue
             text = text.mask(predicted, "")
         text, mark = without_marks(text, unlabeled)

@@ -5,15 +5,25 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fewlabel.arrays import Array, Floats, Ints, Mask
 from fewlabel.data.cells import as_text, map_distinct, spelling_key
 from fewlabel.data.dataset import Dataset
 from fewlabel.data.delimited import as_delimited
 from fewlabel.data.display import Display
-from fewlabel.data.label_column import CONFIDENCE_COLUMN, SOURCE_COLUMN, named
+from fewlabel.data.label_column import (
+    CONFIDENCE_COLUMN,
+    GIVEN,
+    PREDICTED,
+    SOURCE_COLUMN,
+    UNREADABLE,
+    named,
+)
 
+PREDICTION_COLUMNS = ("id", "label", "confidence", "source")
 DECIMALS = 4
+CELLS_AT_ONCE = 1_000_000
 
 
 def write_predictions(
@@ -23,21 +33,35 @@ def write_predictions(
     confidence: Floats,
     given: Mask,
     probabilities: pd.DataFrame | None = None,
+    append: bool = False,
+    unreadable: Mask | None = None,
 ) -> None:
-    """Write `id,label,confidence,source`, then a column for each class of `probabilities`."""
-    columns = {
-        "id": pd.Series(ids, dtype="str"),
-        "label": as_text(pd.Series(np.asarray(labels))),
-        "confidence": _rounded(confidence, DECIMALS),
-        "source": pd.Series(_sources(given)),
-    }
+    """Write `id,label,confidence,source`, then a column for each class of `probabilities`.
+
+    With `append`, the rows go to the end of the file, with no header. An `unreadable` item gets
+    no label, unless it was given one.
+    """
+    blank = _without_answer(given, unreadable)
+    names, shares = list(PREDICTION_COLUMNS), np.empty((len(ids), 0))
     if probabilities is not None:
-        classes = as_text(probabilities.columns.to_series()).tolist()
+        classes, shares = as_text(probabilities.columns.to_series()), probabilities.to_numpy()
         # All are renamed or none, so that a program can find any class's column by one rule.
-        prefix = "p_" if named(classes, columns) else ""
-        for name, values in zip(classes, probabilities.to_numpy().T, strict=True):
-            columns[prefix + name] = _rounded(values, 6)  # Enough for rows to sum to 1.
-    file.write_bytes(as_delimited(list(columns), columns.values()).encode())
+        names += list("p_" + classes if named(classes, names) else classes)
+    with file.open("ab" if append else "wb") as stream:
+        step = max(1, CELLS_AT_ONCE // len(names))
+        for start in range(0, max(1, len(ids)), step):
+            rows = slice(start, start + step)
+            columns = [
+                pd.Series(ids[rows], dtype="str").reset_index(drop=True),
+                _class_names(labels[rows]).mask(blank[rows], ""),
+                _rounded(np.where(blank[rows], 0, confidence[rows]), DECIMALS),
+                _sources(given[rows], blank[rows]),
+                # Six decimals are enough for rows to sum to 1.
+                *(_rounded(column, 6).mask(blank[rows], "") for column in shares[rows].T),
+            ]
+            is_first = not (append or start)
+            text = as_delimited(names if is_first else [], columns)
+            stream.write((text if is_first else text.removeprefix("\n")).encode())
 
 
 def write_suggestions(file: Path, dataset: Dataset, rows: Ints, picked: Array) -> None:
@@ -56,21 +80,29 @@ def write_suggestions(file: Path, dataset: Dataset, rows: Ints, picked: Array) -
     file.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
 
 
-def write_labeled(folder: Path, dataset: Dataset, labels: Array, confidence: Floats) -> Path | None:
+def write_labeled(
+    folder: Path,
+    dataset: Dataset,
+    labels: Array,
+    confidence: Floats,
+    unreadable: Mask | None = None,
+) -> Path | None:
     """Write `labeled.*` in the format of the data set's table, if it came from one."""
     table = dataset.table
     if table is None:
         return None
     cells = table.cells
     given = pd.notna(dataset.labels)
+    blank = _without_answer(given, unreadable)
     filled = pd.Series(np.where(given, dataset.labels, labels), cells.index, dtype=object)
+    filled[blank] = None
     if dataset.label_column is not None:
         filled = _changed_cells(cells[dataset.label_column], as_text(filled), given)
     changes = {
         dataset.label_column or _unused_name("label", cells.columns): filled,
-        _own_spelling(SOURCE_COLUMN, cells.columns): pd.Series(_sources(given), cells.index),
+        _own_spelling(SOURCE_COLUMN, cells.columns): _sources(given, blank).set_axis(cells.index),
         _own_spelling(CONFIDENCE_COLUMN, cells.columns): pd.Series(
-            np.round(np.asarray(confidence, float), DECIMALS), cells.index
+            np.round(np.where(blank, 0, np.asarray(confidence, float)), DECIMALS), cells.index
         ),
     }
     return table.save_copy(folder / "labeled", changes)
@@ -82,18 +114,29 @@ def _changed_cells(column: pd.Series, labels: pd.Series, given: Mask) -> pd.Seri
     own = given & (map_distinct(text, spelling_key) == map_distinct(labels, spelling_key))
     typed = dict(zip(text[own], column[own].astype(object), strict=True))
     typed = {name: value for name, value in typed.items() if not isinstance(value, str)}
+    typed[""] = None if pd.isna(column).any() or typed else ""
     changed = labels[~own]
     return pd.Series([typed.get(name, name) for name in changed], changed.index, dtype=object)
 
 
-def _sources(given: Mask) -> Array:
-    return np.where(given, "given", "predicted")
+def _without_answer(given: Mask, unreadable: Mask | None) -> Mask:
+    return np.zeros(len(given), bool) if unreadable is None else unreadable & ~given
 
 
-def _rounded(values: Floats, decimals: int) -> pd.Series:
-    return pd.Series(
-        [f"{value:.{decimals}f}" for value in np.asarray(values).tolist()], dtype="str"
-    )
+def _class_names(labels: Array) -> pd.Series:
+    codes, classes = pd.factorize(np.asarray(labels), use_na_sentinel=False)
+    return pd.Series(as_text(pd.Series(classes)).array.take(codes))
+
+
+def _sources(given: Mask, blank: Mask) -> pd.Series:
+    return pd.Series(pd.array([PREDICTED, GIVEN, UNREADABLE], "str").take(given + 2 * blank))
+
+
+def _rounded(shares: Floats, decimals: int) -> pd.Series:
+    """Numbers from 0 to 1 as text with exactly this many decimals."""
+    exact = pa.array(np.asarray(shares, float), from_pandas=True)
+    text = exact.cast(pa.decimal128(decimals + 1, decimals)).cast(pa.large_string())
+    return pd.Series(pd.array(text.fill_null(""), "str"))
 
 
 def _own_spelling(name: str, columns: pd.Index) -> str:
