@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fewlabel.errors import InputError
+from fewlabel.errors import DivergenceError, InputError
 from fewlabel.registry import create, list_methods, load
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AutoClassifier",
+    "DivergenceError",
     "InputError",
     "LabeledKFold",
     "compare",
@@ -36,3 +37,7 @@ def __getattr__(name: str) -> Any:
     if name not in _ON_FIRST_USE:
         raise AttributeError(f"module 'fewlabel' has no attribute {name!r}")
     return getattr(import_module(_ON_FIRST_USE[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,12 +1,12 @@
 """The one place that knows what "unlabelled" means."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from fewlabel.arrays import Array, Ints, Mask
@@ -28,29 +28,67 @@ UNLABELED_WORDS = ("unlabeled", "unlabelled")
 """Marks too, and the names of the folder that holds images with no label."""
 
 
-def as_labels(y: Any) -> Array:
-    """`y` as a flat array. Beside a blank, NumPy would turn integers to floats and NaN to text."""
+def as_labels(y: Any, items: int | None = None) -> Array:
+    """`y` as a flat array, which must have an entry for each of `items` if that is given."""
+    # Beside a blank, NumPy would turn integers to floats and NaN to text.
     if isinstance(y, list | tuple) and y and np.ndim(y[0]):  # A column, as a list of rows.
         y = np.array(y, dtype=object)
     if isinstance(y, np.ma.MaskedArray):
         y = np.where(np.ma.getmaskarray(y), np.array(None), y.data)
-    elif isinstance(y, list | tuple | pd.Series | pd.api.extensions.ExtensionArray):
+    elif isinstance(y, pd.DataFrame):
+        y = y.astype(object)
+    elif isinstance(y, list | tuple | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         y = pd.Series(y, dtype=object)
-    return column_or_1d(np.asarray(y), warn=True)
+    labels = np.asarray(y)
+    if not labels.ndim or labels.shape[1:] not in ((), (1,)):
+        found = f"shape {labels.shape}" if labels.ndim else f"type {type(y).__name__}"
+        raise InputError(f"y should be a 1d array or a list of labels, but it has the {found}.")
+    if items not in (None, len(labels)):
+        raise InputError(
+            f"There are {items} items but {len(labels)} labels. "
+            "Give one label an item, with None for those that have none."
+        )
+    return column_or_1d(labels, warn=True)
 
 
 def is_labeled(y: Any, unlabeled: object = UNLABELED) -> Mask:
-    """Which items have a label: all but None, NaN, empty text and the mark `unlabeled`."""
-    array = as_labels(y)
-    labels = pd.Series(array, dtype=object)
-    marks: list[object] = [""] if pd.isna(unlabeled) else ["", unlabeled, str(unlabeled)]
-    # What NumPy makes of the marks, in an array of a type that cannot hold them.
-    if array.dtype.kind == "U":
-        marks.append("nan")
-    elif array.dtype.kind == "u" and "-1" in marks:
-        largest = np.iinfo(array.dtype).max
-        marks += [largest] if (array == largest).mean() > 0.5 else []
-    return ~(labels.isna() | labels.isin(marks)).to_numpy()
+    """Which items have a label: all but None, NaN, blank text and the mark `unlabeled`."""
+    labels = as_labels(y)
+    try:
+        places, values = pd.factorize(labels.astype(object))
+    except TypeError as error:
+        raise InputError(f"Unknown label type: {error}. Give each item one label.") from error
+    marks = _spellings(unlabeled)
+    marks |= _mangled(labels, minus_one="-1" in marks)
+    is_class = [(v.strip() if isinstance(v, str) else v) not in marks for v in values]
+    return np.array([*is_class, False])[places]  # None and NaN have the place -1.
+
+
+def _spellings(mark: Any) -> set[object]:
+    """A mark that is a number is the same mark as a text, and the other way round."""
+    if not pd.api.types.is_scalar(mark):
+        raise InputError(f"unlabeled must be one text or number, or None, not {mark!r}.")
+    if pd.isna(mark):
+        return {""}
+    text = str(mark).strip()
+    number = pd.to_numeric(text, errors="coerce")
+    as_texts = [] if isinstance(mark, str) else [str(float(number)), text.removesuffix(".0")]
+    return {"", mark, text, number, *as_texts}
+
+
+def _mangled(labels: Array, minus_one: bool) -> set[object]:
+    """What NumPy makes of NaN and -1, in an array of a type that cannot hold them.
+
+    In one byte or one letter that could be a class, so there it must fill half the array.
+    """
+    if labels.dtype.kind == "U":
+        cut_short = minus_one and labels.dtype == "U1" and "+" not in labels
+        return {"nan", "-"} if cut_short and 2 * np.sum(labels == "-") >= len(labels) else {"nan"}
+    if minus_one and labels.dtype.kind == "u":
+        largest = np.iinfo(labels.dtype).max
+        if labels.itemsize > 1 or 2 * np.sum(labels == largest) > len(labels):
+            return {largest}
+    return set()
 
 
 def encode_labels(y: Any, unlabeled: object = UNLABELED) -> tuple[Array, Ints]:
@@ -59,12 +97,8 @@ def encode_labels(y: Any, unlabeled: object = UNLABELED) -> tuple[Array, Ints]:
     known = is_labeled(labels, unlabeled)
     if not known.any():
         raise InputError("No item has a label. Label a few items of each class, then try again.")
-    given = pd.Series(labels[known]).infer_objects().to_numpy()
-    if pd.api.types.infer_dtype(given) in ("mixed", "mixed-integer"):
-        raise InputError("Unknown label type: the labels mix texts and numbers. Use one kind.")
-    check_classification_targets(given)
     codes = np.full(len(labels), UNLABELED)
-    classes, codes[known] = np.unique(given, return_inverse=True)
+    classes, codes[known] = np.unique(as_classes(labels[known]), return_inverse=True)
     if len(classes) == 1:
         marked = (is_labeled(labels, None) & ~known).any()
         hint = f" {unlabeled!r} marks an unlabelled item; if it is a class, pass unlabeled=None."
@@ -73,6 +107,43 @@ def encode_labels(y: Any, unlabeled: object = UNLABELED) -> tuple[Array, Ints]:
             f"Label a few items of every other class too.{hint if marked else ''}"
         )
     return classes, codes
+
+
+def as_classes(given: Array) -> Array:
+    """Labels with no blanks among them, as texts or as the whole numbers or booleans they are."""
+    given = pd.Series(given).infer_objects().to_numpy()
+    if given.dtype.kind in "biu" or pd.api.types.infer_dtype(given) == "string":
+        return given
+    if given.dtype.kind == "f":
+        is_whole = (given == given.round()) & (np.abs(given, dtype=float) < 2**63)
+        if is_whole.all():
+            return given
+        fault = f"{given[~is_whole][0]} is a continuous value, not a class"
+    else:
+        examples = {type(label): label for label in given.tolist()[::-1]}.values()
+        fault = f"there are labels such as {' and '.join(map(repr, examples))}"
+    raise InputError(
+        f"Unknown label type: {fault}. "
+        "Labels must be all texts, all booleans, or all whole numbers of up to 64 bits."
+    )
+
+
+def warn_of_two_marks(labels: Array, classes: Array, codes: Ints) -> None:
+    """Where other items are blank, -1 may well be meant as a class, as among -1, 0 and 1."""
+    if classes.dtype.kind in "if":
+        blank = pd.isna(labels)
+        marked = np.count_nonzero(labels[~blank & (codes == UNLABELED)] == UNLABELED)
+        if marked and blank.any():
+            warnings.warn(
+                f"{marked:,} items have the label -1 and count as unlabelled, as the blank ones "
+                "do. If -1 is a class, pass unlabeled=None.",
+                stacklevel=3,
+            )
+
+
+def order_of_appearance(codes: Ints) -> Ints:
+    """For each class, how many others have a label before its first one."""
+    return np.argsort(pd.unique(codes[codes != UNLABELED]))
 
 
 def implied_mark(counts: Mapping[str, int]) -> str | None:

@@ -16,8 +16,9 @@ from fewlabel.encode.items import Items, as_items, repeated_labels, take
 from fewlabel.errors import InputError
 from fewlabel.evaluate.check import fit_copy
 from fewlabel.evaluate.draws import Split, available_labels, splits, usual_label_counts
-from fewlabel.labels import UNLABELED, encode_labels, hide
+from fewlabel.labels import UNLABELED, as_labels, encode_labels, hide
 from fewlabel.methods.base import Method
+from fewlabel.methods.parameters import Count, Seed, check_parameters, check_value
 from fewlabel.progress import stage
 from fewlabel.registry import USUAL_COMPARISON, create
 
@@ -68,27 +69,21 @@ def compare(
     >>> compare(*load_iris(return_X_y=True), ["mixture"], label_counts=[9]).table.shape
     (2, 8)
     """
-    if not isinstance(methods, Mapping):
-        methods = {name: create(name) for name in np.atleast_1d(methods).tolist()}
-    if any(method.unlabeled not in (UNLABELED, None, unlabeled) for method in methods.values()):
-        raise InputError("Give the mark for no label to compare, as unlabeled=, not to a method.")
-    items, (classes, codes) = as_items(X), encode_labels(y, unlabeled)
-    if items.shape[0] != len(codes):
-        raise InputError(f"There are {items.shape[0]} items but {len(codes)} labels.")
+    methods = _named(methods, unlabeled)
+    check_value("draws", draws, Count)
+    check_value("random_state", random_state, Seed | None)
+    items = as_items(X)
+    classes, codes = encode_labels(as_labels(y, items.shape[0]), unlabeled)
     if (codes == UNLABELED).any():
         codes = hide(codes, repeated_labels(items, codes))
-    counts = usual_label_counts(codes) if label_counts is None else np.ravel(label_counts).tolist()
-    if max(counts) > (available := available_labels(codes)):
-        raise InputError(f"Only {available} labels are left after testing. Ask for no more.")
-    if draws < 1 or not methods:
-        raise InputError("A comparison needs at least one method and one draw.")
+    counts = _label_counts(codes, label_counts)
 
     plan = list(product(counts, range(draws), methods, (False, True)))
     first_seed = np.random.default_rng().integers(2**31) if random_state is None else random_state
     runs = []
     with stage("Comparing") as report, warnings.catch_warnings(action="ignore"):
         for count, draw, name, twin in plan:
-            seed = int(first_seed + draw)
+            seed = (int(first_seed) + draw) % 2**32
             model = clone(methods[name].twin() if twin else methods[name])
             model.set_params(random_state=seed)
             folds = [_run(model, items, classes, codes, s) for s in splits(codes, count, seed)]
@@ -97,6 +92,33 @@ def compare(
             report(len(runs) / len(plan))
     columns = ["labels", "draw", "method", "twin", "transductive", "inductive", "seconds"]
     return Comparison(pd.DataFrame(runs, columns=columns))
+
+
+def _named(methods: Any, unlabeled: Any) -> Mapping[str, Method]:
+    if not isinstance(methods, Mapping):
+        names = np.atleast_1d(methods).tolist()
+        methods = {name: create(name) if isinstance(name, str) else None for name in names}
+    if not (methods and all(isinstance(method, Method) for method in methods.values())):
+        raise InputError(
+            'methods must be a list of names, or a dict such as {"mine": fewlabel.create("s3vm")}.'
+        )
+    for method in methods.values():
+        check_parameters(method)
+        if not pd.isna(method.unlabeled) and method.unlabeled not in {UNLABELED, unlabeled}:
+            raise InputError(
+                "Give the mark for no label to compare, as unlabeled=, not to a method."
+            )
+    return methods
+
+
+def _label_counts(codes: Ints, asked: Sequence[int] | None) -> list[int]:
+    counts = usual_label_counts(codes) if asked is None else np.ravel(asked).tolist()
+    check_value("label_counts", counts, tuple[Count, ...])
+    if not counts:
+        raise InputError("label_counts is empty. Give at least one count, or leave it out.")
+    if max(counts) > (available := available_labels(codes)):
+        raise InputError(f"Only {available} labels are left after testing. Ask for no more.")
+    return list(dict.fromkeys(counts))
 
 
 def _run(

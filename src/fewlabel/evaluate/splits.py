@@ -1,5 +1,6 @@
 """Splits of partly labelled data."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ from sklearn.model_selection import BaseCrossValidator
 from fewlabel.arrays import Ints
 from fewlabel.errors import InputError
 from fewlabel.labels import UNLABELED, encode_labels, held_out_folds
+from fewlabel.methods.parameters import Count, check_value
 
 
 class LabeledKFold(BaseCrossValidator):
@@ -27,6 +29,9 @@ class LabeledKFold(BaseCrossValidator):
     def _iter_test_indices(
         self, X: Any = None, y: Any = None, groups: Any = None
     ) -> Iterator[Ints]:
+        check_value("n_splits", self.n_splits, Count)
+        if groups is not None:
+            warnings.warn("LabeledKFold ignores groups, so one may span folds.", stacklevel=4)
         folds = held_out_folds(
             encode_labels(y, self.unlabeled)[1], self.n_splits, self.random_state
         )

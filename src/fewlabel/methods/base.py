@@ -8,19 +8,30 @@ from typing import Any, ClassVar, Literal, Self, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fewlabel.arrays import Array, Floats, Ints, Mask
+from fewlabel.arrays import Array, Floats, Ints, Mask, one_hot
 from fewlabel.encode.encoder import Encoder
 from fewlabel.encode.images import KeepImages
 from fewlabel.encode.items import all_blank, as_items, blank_images
 from fewlabel.errors import InputError
-from fewlabel.labels import UNLABELED, as_labels, encode_labels, is_labeled
-from fewlabel.methods.parameters import check_parameters
+from fewlabel.labels import (
+    UNLABELED,
+    as_classes,
+    as_labels,
+    encode_labels,
+    is_labeled,
+    order_of_appearance,
+    warn_of_two_marks,
+)
+from fewlabel.memory import require_memory
+from fewlabel.methods.parameters import Seed, check_parameters
 from fewlabel.registry import method_name
 from fewlabel.store.model import Stored, write_model
+
+BYTES_A_PROBABILITY = 16
+"""The least that any method needs for each item and class."""
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -56,13 +67,15 @@ class Method(Estimator):
         The label of each item given to `fit`. Given labels are never changed.
     label_distributions_
         The class probabilities of each item given to `fit`.
+    class_codes_
+        For each class, the number that it goes by inside the method.
     """
 
     unlabeled: Any = UNLABELED
     encoder: str | Path | None = None
     scale: bool | Literal["auto"] = "auto"
     device: str = "auto"
-    random_state: int | np.random.RandomState | None = None
+    random_state: Seed | np.random.RandomState | None = None
 
     is_slow: ClassVar[bool] = False
     """Whether fitting takes too long to repeat unasked."""
@@ -70,29 +83,36 @@ class Method(Estimator):
 
     @abstractmethod
     def _fit(self, x: Any, codes: Ints) -> Floats:
-        """Learn from encoded items and class codes; return the items' class probabilities."""
+        """Learn from encoded items and class codes; return the items' probability of each code."""
 
     @abstractmethod
     def _predict_proba(self, x: Any) -> Floats:
-        """The class probabilities of new encoded items."""
+        """The probability of each class code, for new encoded items."""
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from items `X` and labels `y`, most of which may be missing."""
         self.__dict__.pop("transduction_", None)  # If this fit fails, the last one is gone too.
         check_parameters(self)
         items = as_items(X)
-        validate_data(self, _with_names_of_one_type(items), y, skip_check_array=True)
-        labels = as_labels(y)
-        if items.shape[0] != len(labels):
-            raise InputError(
-                f"There are {items.shape[0]} items but {len(labels)} labels. "
-                "Give one label an item, with None for those that have none."
-            )
+        labels = as_labels(y, items.shape[0])
+        validate_data(self, _with_names_of_one_type(items), labels, skip_check_array=True)
         self.classes_, codes = encode_labels(labels, self.unlabeled)
-        x, known = self._fit_encoder(items), codes != UNLABELED
+        warn_of_two_marks(labels, self.classes_, codes)
+        count, known = len(self.classes_), codes != UNLABELED
+        require_memory(
+            BYTES_A_PROBABILITY * len(codes) * count,
+            f"Labelling {len(codes):,} items with {count:,} classes",
+            "Check that the labels are classes, or fit on a sample and predict the rest in parts.",
+        )
+        # Random draws and ties follow the codes, so the codes must not follow the classes' names.
+        self.class_codes_ = (
+            np.arange(count) if self._needs_sorted_codes() else order_of_appearance(codes)
+        )
+        x = self._fit_encoder(items)
         self._note_blank_images(blank_images(items) | blank_images(x), known)
-        probabilities = self._doubt_blanks(self._fit(x, codes), items, x)
-        probabilities[known] = np.eye(len(self.classes_))[codes[known]]
+        by_code = self._fit(x, np.where(known, self.class_codes_[codes], UNLABELED))
+        probabilities = self._by_class(self._doubt_blanks(by_code, items, x))
+        probabilities[known] = one_hot(codes[known], count)
         self.label_distributions_ = probabilities
         self.transduction_ = self.classes_[probabilities.argmax(1)]
         return self
@@ -102,20 +122,30 @@ class Method(Estimator):
         check_is_fitted(self, "transduction_")
         items = as_items(X)
         x = self._encode(items)
-        return self._doubt_blanks(self._predict_proba(x), items, x)
+        return self._by_class(self._doubt_blanks(self._predict_proba(x), items, x))
 
     def predict(self, X: Any) -> Array:
+        """The likeliest class of each item."""
         codes = self.predict_proba(X).argmax(1)
         return self.classes_[codes]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the items that have a label."""
-        known = is_labeled(y, self.unlabeled)
-        if not known.any():
-            raise InputError("No item has a label, so there is nothing to score.")
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        given = as_labels(y)[known].tolist()
-        return accuracy_score(given, self.predict(X)[known].tolist(), sample_weight=weights)
+        predicted = self.predict(X)
+        labels = as_labels(y, len(predicted))
+        known = is_labeled(labels, self.unlabeled)
+        weights = np.ones(len(known)) if sample_weight is None else np.asarray(sample_weight, float)
+        if weights.shape != known.shape:
+            raise InputError(f"sample_weight needs a number for each of the {len(known)} items.")
+        if not weights[known].any():
+            raise InputError("No item has a label that counts, so there is nothing to score.")
+        given = as_classes(labels[known])
+        if isinstance(given[0], str) != isinstance(predicted[0], str):
+            raise InputError(
+                f"The model's classes are like {self.classes_.tolist()[0]!r}, but y has labels "
+                f"like {given.tolist()[0]!r}. Give texts for texts, and numbers for numbers."
+            )
+        return float(np.average(given == predicted[known], weights=weights[known]))
 
     def save(self, path: str | Path) -> None:
         """Write a model folder, which `fewlabel.load` opens."""
@@ -138,8 +168,28 @@ class Method(Estimator):
 
     def _encode(self, items: Any) -> Any:
         if isinstance(items, np.ndarray) and items.ndim == 2:
-            validate_data(self, items, reset=False, skip_check_array=True)
+            try:
+                validate_data(self, items, reset=False, skip_check_array=True)
+            except ValueError as error:
+                raise InputError(str(error)) from error
         return self.encoder_.transform(items, self.device)
+
+    def _needs_sorted_codes(self) -> bool:
+        """Whether the code k must stand for `classes_[k]`."""
+        return True
+
+    def _by_class(self, by_code: Floats) -> Floats:
+        """The columns in the order of `classes_`. In a tie, the first code gets the least lead."""
+        if (unsound := ~np.isfinite(by_code).all(1)).any():
+            raise InputError(
+                f"The probabilities of {unsound.sum():,} items are not numbers; the first is item "
+                f"{unsound.argmax()}, counted from 0. Look for huge values, and check that any "
+                "classifier or network of your own can take these items."
+            )
+        tied = np.flatnonzero((by_code == by_code.max(1, keepdims=True)).sum(1) > 1)
+        first = tied, by_code[tied].argmax(1)
+        by_code[first] = np.nextafter(by_code[first], 1)
+        return by_code.take(self.class_codes_, axis=1)
 
     def _note_blank_images(self, blank: Mask, known: Mask) -> None:
         self.doubts_blank_images_ = not (blank & known).any()  # Labelled, they are a class's own.
@@ -169,6 +219,10 @@ class Method(Estimator):
         seed = self.random_state if isinstance(self.random_state, int | np.integer) else None
         # The machine that loads the model may lack this one's device.
         return vars(self) | {"device": "auto", "random_state": seed}
+
+    def _upgrade(self, version: int) -> None:
+        if hasattr(self, "classes_"):
+            vars(self).setdefault("class_codes_", np.arange(len(self.classes_)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

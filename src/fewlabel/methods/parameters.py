@@ -27,6 +27,7 @@ Positive = Annotated[float, Range("a number above 0", 0, open_ends=(0, float("in
 Weight = Annotated[float, Range("a number of 0 or more", 0)]
 Share = Annotated[float, Range("a number from 0 to 1", 0, 1)]
 BelowOne = Annotated[float, Range("a number from 0 to below 1", 0, 1, open_ends=(1,))]
+Seed = Annotated[int, Range(f"a whole number from 0 to {2**32 - 1}", 0, 2**32 - 1)]
 
 _ALSO_ACCEPTED: dict[Any, Any] = {int: Integral, float: Real, bool: (bool, np.bool_)}
 _WORDS: dict[Any, str] = {
@@ -40,12 +41,15 @@ _WORDS: dict[Any, str] = {
 
 def check_parameters(method: Any) -> None:
     for field in fields(method):
-        value = getattr(method, field.name)
-        if _fits(value, field.type):
-            continue
-        if get_origin(field.type) is Literal:
-            raise unknown_name(field.name, value, get_args(field.type))
-        raise InputError(f"{field.name} must be {_describe(field.type)}, not {value!r}.")
+        check_value(field.name, getattr(method, field.name), field.type)
+
+
+def check_value(name: str, value: Any, hint: Any) -> None:
+    if _fits(value, hint):
+        return
+    if get_origin(hint) is Literal:
+        raise unknown_name(name, value, get_args(hint))
+    raise InputError(f"{name} must be {_describe(hint)}, not {value!r}.")
 
 
 def _fits(value: Any, hint: Any) -> bool:
@@ -53,7 +57,7 @@ def _fits(value: Any, hint: Any) -> bool:
     if origin in (Union, UnionType):
         return any(_fits(value, part) for part in parts)
     if origin is Annotated:
-        return _fits(value, parts[0]) and parts[1].holds(value)
+        return not isinstance(value, bool) and _fits(value, parts[0]) and parts[1].holds(value)
     if origin is Literal:
         return isinstance(value, str) and value in parts
     if origin is tuple:

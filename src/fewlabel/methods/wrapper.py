@@ -7,8 +7,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
-from fewlabel.arrays import Floats, Ints, softmax
+from fewlabel.arrays import Array, Floats, Ints, normalize_rows, softmax
 from fewlabel.encode.items import UNNAMED_COLUMN, Items, take
 from fewlabel.errors import InputError
 from fewlabel.labels import UNLABELED
@@ -46,33 +47,46 @@ class WrapperMethod(Method):
 
         `last` is the copy from the round before.
         """
-        model = (
-            LogisticRegression(max_iter=1000, tol=1e-3) if estimator is None else clone(estimator)
-        )
-        if self.needs_confidence and not any(hasattr(model, way) for way in WAYS_TO_BE_SURE):
-            raise InputError(
-                f"{type(model).__name__} cannot say how sure it is. "
-                "Use a classifier that has predict_proba or decision_function."
-            )
-        unseeded = [
-            k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
-        ]
+        model = self._new(estimator, seed)
         rows = np.flatnonzero(codes != UNLABELED) if rows is None else rows
-        model.set_params(**dict.fromkeys(unseeded, seed))
-        items, labels = take(x, rows), self.classes_[codes[rows]]
+        # It learns the classes' own names, which its parameters may refer to.
+        items, labels = take(x, rows), self.classes_[np.argsort(self.class_codes_)][codes[rows]]
         if last is None or type(model) is not LogisticRegression:
             return model.fit(items, labels)
         # It has one optimum, which it reaches sooner from the last round's answer.
         model.coef_, model.intercept_, asked = last.coef_, last.intercept_, model.warm_start
         return model.set_params(warm_start=True).fit(items, labels).set_params(warm_start=asked)
 
+    def _new(self, estimator: BaseEstimator | None, seed: int) -> BaseEstimator:
+        model = (
+            LogisticRegression(max_iter=1000, tol=1e-3) if estimator is None else clone(estimator)
+        )
+        if get_tags(model).estimator_type not in ("classifier", None):
+            raise InputError(f"estimator must be a classifier, and {type(model).__name__} is not.")
+        if self.needs_confidence and not any(hasattr(model, way) for way in WAYS_TO_BE_SURE):
+            raise InputError(
+                f"{type(model).__name__} cannot say how sure it is. "
+                "Use a classifier that has predict_proba or decision_function."
+            )
+        changes: dict[str, Any] = {}
+        for key, value in model.get_params().items():
+            if key.endswith("random_state") and value is None:
+                changes[key] = seed
+            elif key.endswith("decision_function_shape"):  # "ovo" scores pairs of classes.
+                changes[key] = "ovr"
+        return model.set_params(**changes)
+
     def _probabilities(self, model: BaseEstimator, x: Any) -> Floats:
-        if hasattr(model, "predict_proba"):
-            return model.predict_proba(x)
-        if not hasattr(model, "decision_function"):
-            return 1.0 * (model.predict(x)[:, None] == self.classes_)
-        margins = model.decision_function(x)
-        return softmax(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins)
+        """A column for each code, whatever the order of the classifier's own."""
+        names = getattr(model, "classes_", self.classes_)
+        code_of = dict(zip(self.classes_.tolist(), self.class_codes_, strict=True))
+        scores = _scores(model, x, names)
+        by_code = np.zeros((len(scores), len(code_of)))
+        by_code[:, [code_of[name] for name in names]] = scores
+        return normalize_rows(by_code)
+
+    def _needs_sorted_codes(self) -> bool:
+        return False
 
     def _fit_encoder(self, items: Items) -> Any:
         if takes_as_given(self.estimator, items):
@@ -81,7 +95,20 @@ class WrapperMethod(Method):
         return super()._fit_encoder(items)
 
     def _encode(self, items: Items) -> Any:
-        return as_given(items) if self.encoder_ is None else super()._encode(items)
+        if self.encoder_ is not None:
+            return super()._encode(items)
+        names = list(getattr(self, "feature_names_in_", ()))
+        has_all = names and set(names) <= set(getattr(items, "columns", ()))
+        return as_given(items[names] if has_all else items)
+
+
+def _scores(model: BaseEstimator, x: Any, names: Array) -> Array:
+    if hasattr(model, "predict_proba"):
+        return model.predict_proba(x)
+    if not hasattr(model, "decision_function"):
+        return np.asarray(model.predict(x))[:, None] == names
+    margins = np.asarray(model.decision_function(x))
+    return softmax(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins)
 
 
 def takes_as_given(estimator: Any, items: Items) -> bool:

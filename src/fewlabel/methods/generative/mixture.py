@@ -8,8 +8,10 @@ from fewlabel.arrays import Floats, Ints, one_hot, softmax
 from fewlabel.encode.reduce import Projection
 from fewlabel.gaussians import Covariance, Gaussians, expectation_maximization
 from fewlabel.graph.neighbors import nearest
+from fewlabel.memory import require_memory
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import Count, Positive, Weight
+from fewlabel.parallel import blocks
 
 
 class Mixture(Method):
@@ -57,6 +59,7 @@ class Mixture(Method):
 
     def _fit(self, x: Floats, codes: Ints) -> Floats:
         wide = self.dimensions is not None and x.shape[1] > self.dimensions
+        self._require_memory(len(x), min(x.shape[1], self.dimensions or x.shape[1]))
         self.projection_ = Projection(x, self.dimensions or 0) if wide else None
         z = self._reduced(x)
         ridge, ridge_rows = max(self.ridge, 1e-9) * float(z.var(0).mean() or 1), z.shape[1]
@@ -86,6 +89,16 @@ class Mixture(Method):
         self.log_likelihoods_, self.n_iter_ = objectives[1:], len(objectives) - 1
         return self._predict_proba(x)
 
+    def _require_memory(self, rows: int, width: int) -> None:
+        count = len(self.classes_) * self.components
+        matrices = count if self.covariance == "full" else 1
+        # Some five copies each of the covariances and the responsibilities, and three of the rows.
+        require_memory(
+            40 * (matrices * width**2 + rows * count) + 24 * rows * width,
+            f"A mixture of {count:,} Gaussians in {width:,} dimensions for {rows:,} items",
+            "Lower `dimensions` or `components`.",
+        )
+
     def _first_responsibilities(self, z: Floats, codes: Ints, ridge: float, rows: int) -> Floats:
         """Classes from the labels alone, each then split around randomly drawn members."""
         labels = one_hot(codes, len(self.classes_)).astype(float)
@@ -100,17 +113,26 @@ class Mixture(Method):
             parts.append(membership[:, None] * one_hot(part, self.components))
         return np.hstack(parts)
 
+    def _needs_sorted_codes(self) -> bool:
+        return False
+
     def _predict_proba(self, x: Floats) -> Floats:
-        responsibilities = softmax(self.gaussians_.log_joint(self._reduced(x)))
-        return responsibilities.reshape(len(x), -1, self.components).sum(2)
+        parts = (self.gaussians_.log_joint(self._reduced(x[part])) for part in blocks(*x.shape))
+        by_class = (softmax(p).reshape(len(p), -1, self.components).sum(2) for p in parts)
+        return np.concatenate(list(by_class))
 
     def _reduced(self, x: Floats) -> Floats:
-        return self.projection_(x.astype(float)) if self.projection_ else x.astype(float)
+        return _projected(x, self.projection_) if self.projection_ else x.astype(float)
+
+
+def _projected(x: Floats, projection: Projection) -> Floats:
+    """In double precision, without holding all of `x` so."""
+    return np.concatenate([projection(x[part].astype(float)) for part in blocks(*x.shape)])
 
 
 def _whitening(x: Floats, count: int) -> Projection:
     """Principal components, each scaled to a variance of 1."""
     projection = Projection(x, count)
-    spreads = projection(x.astype(float)).std(0) + 1e-30
+    spreads = _projected(x, projection).std(0) + 1e-30
     projection.axes, projection.offset = projection.axes / spreads, projection.offset / spreads
     return projection

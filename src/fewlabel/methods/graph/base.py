@@ -58,6 +58,9 @@ class GraphMethod(Method):
         self.points_, self.node_probabilities_ = graph.points, normalize_rows(scores)
         return self.node_probabilities_[graph.node_of_row]
 
+    def _needs_sorted_codes(self) -> bool:
+        return False
+
     def _predict_proba(self, x: Floats) -> Floats:
         return interpolate(x, self.points_, self.node_probabilities_, self.neighbors)
 

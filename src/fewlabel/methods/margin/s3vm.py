@@ -1,5 +1,6 @@
 """The semi-supervised, or transductive, support vector machine (Joachims 1999)."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -7,11 +8,13 @@ import numpy as np
 from fewlabel.arrays import Floats, Ints, Mask, softmax
 from fewlabel.errors import InputError
 from fewlabel.labels import UNLABELED
+from fewlabel.memory import require_memory
 from fewlabel.methods.base import Method
 from fewlabel.methods.margin.kernel import KernelFeatures
 from fewlabel.methods.margin.machine import Machines
 from fewlabel.methods.parameters import Count, Positive, Weight
 from fewlabel.methods.shares import assign_in_shares, guessed_shares, label_shares
+from fewlabel.parallel import blocks
 
 FIRST_WEIGHT = 0.03
 GUESSES_A_STAGE, STEPS_A_GUESS, FIRST_STEPS = 3, 5, 100
@@ -59,6 +62,9 @@ class S3VM(Method):
 
     def _fit(self, x: Floats, codes: Ints) -> Floats:
         known = codes != UNLABELED
+        if not isinstance(self.shares, str) and len(self.shares) != len(self.classes_):
+            raise InputError(f"shares needs a number for each class: {self.classes_.tolist()}.")
+        self._require_memory(*x.shape)
         landmarks = x[self._landmark_rows(known)] if self.kernel == "rbf" else None
         self.features_ = KernelFeatures(x, landmarks, self.gamma)
         z = self.features_(x)
@@ -74,7 +80,16 @@ class S3VM(Method):
                 guesses[~known] = assign_in_shares(loss_saved, shares)
                 machines.train(guesses, STEPS_A_GUESS)
         self.coefficients_ = machines.weights.astype(float)
-        return softmax(SHARPNESS * (z @ self.coefficients_))
+        return self._probabilities(z[part] for part in blocks(*z.shape))
+
+    def _require_memory(self, rows: int, columns: int) -> None:
+        width = min(self.landmarks, rows) if self.kernel == "rbf" else columns
+        # The features in single precision, and some six square matrices in double.
+        require_memory(
+            4 * rows * width + 48 * width**2,
+            f"A kernel of {width:,} dimensions for {rows:,} items",
+            'Use kernel="rbf" with fewer `landmarks`.',
+        )
 
     def _landmark_rows(self, known: Mask) -> Ints:
         order = np.random.default_rng(self._seed()).permutation(len(known))
@@ -92,9 +107,14 @@ class S3VM(Method):
             return guessed_shares(codes, f)
         if self.shares == "labels":
             return label_shares(codes)
-        if len(self.shares) != len(self.classes_):
-            raise InputError(f"shares needs a number for each class: {self.classes_.tolist()}.")
-        return np.divide(self.shares, sum(self.shares))
+        return np.divide(self.shares, sum(self.shares))[np.argsort(self.class_codes_)]
+
+    def _needs_sorted_codes(self) -> bool:
+        return False
 
     def _predict_proba(self, x: Floats) -> Floats:
-        return softmax(SHARPNESS * (self.features_(x) @ self.coefficients_))
+        parts = blocks(len(x), len(self.coefficients_))
+        return self._probabilities(self.features_(x[part]) for part in parts)
+
+    def _probabilities(self, features: Iterable[Floats]) -> Floats:
+        return np.concatenate([softmax(SHARPNESS * (z @ self.coefficients_)) for z in features])
