@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
 from samples import METHODS, NETWORK_METHODS, pets, stripes
 
 import fewlabel
@@ -172,16 +171,6 @@ def test_class_names_are_printed_as_typed(run):
     printed = run("fit", "pets.csv").out
     assert "[red]cat[/bold]" in printed
     assert "\x1b" not in printed
-
-
-def test_a_broken_image_is_named(run):
-    for number, image in enumerate(stripes(12)[0]):
-        place = Path("images", ["flat", "tall", "unlabeled"][min(number, 2)])
-        place.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(image).save(place / f"{number}.png")
-    run("fit", "images")
-    (place / "cut.png").write_bytes(b"\x89PNG")
-    assert "cut.png cannot be read as an image" in run("fit", "images", code=2).err
 
 
 def fit_texts_with_no_network(tmp_path, **environment):

@@ -16,6 +16,7 @@ import pandas as pd
 from fewlabel.active.adviser import RANDOM_SHARE, Adviser, random_is_due
 from fewlabel.active.answers import Answers
 from fewlabel.active.plateau import Change, History
+from fewlabel.arrays import Mask
 from fewlabel.data.dataset import Dataset
 from fewlabel.errors import InputError
 from fewlabel.evaluate.estimate import INFORMATIVE, RANDOM, Estimate
@@ -41,12 +42,16 @@ class Progress(NamedTuple):
 class Labelling:
     """Safe to call from many threads. Two tabs are not given the same item while others remain."""
 
-    def __init__(self, answers: Answers, adviser: Adviser) -> None:
+    def __init__(self, answers: Answers, adviser: Adviser, unreadable: Mask | None = None) -> None:
+        """The `adviser` knows all items but the `unreadable` ones, which are never asked about."""
         self.answers, self._adviser = answers, adviser
+        readable = np.ones(len(answers.dataset.ids), bool) if unreadable is None else ~unreadable
+        self._rows = np.flatnonzero(readable)
+        self._random_order = self._rows[adviser.random_order]
         self._lock, self._model_lock = Lock(), Lock()
         self._changed, self._stopping = Event(), Event()
         self._asked = {row: Question(row, answer.picked) for row, answer in answers.by_row.items()}
-        self._unasked = pd.isna(answers.dataset.labels)
+        self._unasked = pd.isna(answers.dataset.labels) & readable
         self._unasked[list(self._asked)] = False
         self._queue: deque[Question] = deque()
         self._put_back: list[Question] = []
@@ -99,11 +104,12 @@ class Labelling:
     def learn(self) -> None:
         """Refit the model, and choose what to ask next."""
         with self.paused() as dataset:
-            belief = self._adviser.learn(dataset.labels, dataset.picked)
+            rows = self._rows
+            belief = self._adviser.learn(dataset.labels[rows], dataset.picked[rows])
             change = self._history.add(int(pd.notna(dataset.labels).sum()), belief)
-            rows = self._adviser.informative(QUEUED, belief, np.flatnonzero(~self._unasked))
+            best = self._adviser.informative(QUEUED, belief, np.flatnonzero(~self._unasked[rows]))
             queue = deque(
-                Question(row, INFORMATIVE, belief.guesses.get(row)) for row in rows.tolist()
+                Question(int(rows[at]), INFORMATIVE, belief.guesses.get(at)) for at in best.tolist()
             )
             with self._lock:
                 self._queue, self._estimate, self._change = queue, belief.estimate, change
@@ -126,9 +132,8 @@ class Labelling:
                 return
             try:
                 self.learn()
-            except (
-                Exception
-            ):  # Labelling can go on without a model, and the next label may cure it.
+            except Exception:
+                # Labelling can go on without a model, and the next label may cure it.
                 logging.getLogger(__name__).exception("The model could not be refitted.")
 
     def _new_question(self) -> Question:
@@ -136,5 +141,5 @@ class Labelling:
             while self._queue:
                 if self._unasked[(question := self._queue.popleft()).row]:
                     return question
-        order = self._adviser.random_order
+        order = self._random_order
         return Question(int(order[self._unasked[order].argmax()]), RANDOM)

@@ -5,6 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -13,6 +14,7 @@ import pandas as pd
 
 from fewlabel.cli.handover import items_and_labels, protect, working
 from fewlabel.cli.summary import print_summary
+from fewlabel.cli.unreadable import SetAside, on_readable
 from fewlabel.data.dataset import Dataset
 from fewlabel.data.write import write_labeled, write_predictions
 from fewlabel.evaluate.check import fit_and_check
@@ -20,7 +22,7 @@ from fewlabel.evaluate.estimate import Check
 from fewlabel.methods.base import Method
 from fewlabel.progress import stage
 from fewlabel.registry import method_name
-from fewlabel.report.findings import examine
+from fewlabel.report.findings import Findings, examine
 from fewlabel.report.page import is_report, render_report
 from fewlabel.store.digests import digest_of_file
 from fewlabel.store.folders import replacing, require_room
@@ -43,29 +45,20 @@ def run_fit(
     notes = list(notes)
     with working(notes):
         dataset = read()
-        items, labels = items_and_labels(dataset)
-        outcome = fit_and_check(model, items, labels, dataset.picked)
-        model.id_column_ = dataset.id_column
-        with stage("Looking over the result"), warnings.catch_warnings(action="ignore"):
-            findings = examine(model, items, labels, outcome.estimate)
+        (readable, outcome, findings), aside = on_readable(
+            dataset, partial(_learn, model), notes, every_class=True
+        )
 
     with replacing(out, earlier) as staging:
-        probabilities = pd.DataFrame(model.label_distributions_, columns=model.classes_)
-        confidence = model.label_distributions_.max(1)
-        names = model.transduction_.astype(str).astype(object)
-        write_predictions(
-            staging / PREDICTIONS,
-            dataset.ids,
-            names,
-            confidence,
-            pd.notna(labels),
-            probabilities if with_probabilities else None,
-        )
-        labeled = write_labeled(staging, dataset, names, confidence)
+        labeled = _write_labels(staging, model, dataset, aside, with_probabilities)
         model.save(staging / MODEL)
-        result = _result(model, dataset, outcome, dataset.notes + notes)
-        result["doubtful_labels"] = [dataset.ids[doubt.row] for doubt in findings.doubtful]
-        (staging / REPORT).write_text(render_report(result, findings, dataset), "utf-8")
+        result = _result(model, readable, outcome, dataset.notes + notes)
+        result["doubtful_labels"] = [readable.ids[doubt.row] for doubt in findings.doubtful]
+        result["unreadable"] = [
+            {"id": dataset.ids[row], **aside.faults[row]._asdict()} for row in sorted(aside.faults)
+        ]
+        (staging / REPORT).write_text(render_report(result, findings, readable), "utf-8")
+        result["counts"]["items"] = len(dataset.ids)
         result["seconds"] = round(perf_counter() - start, 2)
         result["labeled"] = labeled and {
             "file": labeled.name,
@@ -75,6 +68,29 @@ def run_fit(
         written = sorted(entry.name for entry in staging.iterdir())
     print_summary(result, out, written)
     return result
+
+
+def _learn(model: Method, dataset: Dataset) -> tuple[Dataset, Check, Findings]:
+    items, labels = items_and_labels(dataset)
+    outcome = fit_and_check(model, items, labels, dataset.picked)
+    model.id_column_ = dataset.id_column
+    with stage("Looking over the result"), warnings.catch_warnings(action="ignore"):
+        return dataset, outcome, examine(model, items, labels, outcome.estimate)
+
+
+def _write_labels(
+    folder: Path, model: Method, dataset: Dataset, aside: SetAside, with_probabilities: bool
+) -> Path | None:
+    """Write the predictions and, if the data is a table, that with its blanks filled."""
+    given, classes = pd.notna(dataset.labels), model.classes_.astype(str).astype(object)
+    shares = aside.spread(model.label_distributions_, 0)
+    shares[given & aside.rows] = dataset.labels[given & aside.rows, None] == classes
+    names, confidence = classes[shares.argmax(1)], shares.max(1)
+    table = pd.DataFrame(shares, columns=model.classes_) if with_probabilities else None
+    write_predictions(
+        folder / PREDICTIONS, dataset.ids, names, confidence, given, table, unreadable=aside.rows
+    )
+    return write_labeled(folder, dataset, names, confidence, aside.rows)
 
 
 def make_room(out: Path, inputs: Sequence[Path]) -> list[Path]:

@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fewlabel.arrays import Array
+from fewlabel.arrays import Array, Floats, Mask
+from fewlabel.cli.unreadable import SetAside
 from fewlabel.data.dataset import Dataset
 from fewlabel.encode.encoder import KINDS
 from fewlabel.errors import InputError
+from fewlabel.methods.base import Method
 from fewlabel.progress import showing_progress
 
 
@@ -25,6 +27,18 @@ def items_and_labels(dataset: Dataset) -> tuple[pd.DataFrame | Array, Array]:
     if all(name.removeprefix("-").isdecimal() and name == str(int(name)) for name in names):
         return dataset.items, np.array([name and int(name) for name in dataset.labels], object)
     return dataset.items, dataset.labels
+
+
+def predict_readable(model: Method, items: pd.DataFrame | Array) -> tuple[Floats, Mask, list[str]]:
+    """The probabilities, which are 0 where an image cannot be read; those rows; and notes."""
+    aside = SetAside(items)
+
+    def predict() -> Floats:
+        if aside.rows.all():
+            return np.empty((0, len(model.classes_)))
+        return model.predict_proba(items[~aside.rows] if aside.faults else items)
+
+    return aside.spread(aside.around(predict), 0), aside.rows, aside.notes()
 
 
 @contextmanager

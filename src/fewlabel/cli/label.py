@@ -14,6 +14,7 @@ from fewlabel.cli.fit import REPORT, make_room, run_fit
 from fewlabel.cli.handover import items_and_labels, protect, working
 from fewlabel.cli.source import Source
 from fewlabel.cli.terminal import say
+from fewlabel.cli.unreadable import on_readable
 from fewlabel.data.dataset import Dataset
 from fewlabel.methods.base import Method
 from fewlabel.report.words import what_was_done
@@ -35,6 +36,10 @@ def run_label(source: Source, model: Method, out: Path, port: int, open_browser:
     with working(notes):
         dataset = replace(source, labels=others).read_to_label()
 
+    def advise(readable: Dataset) -> Adviser:
+        items, _ = items_and_labels(readable)
+        return Adviser(items, model.encoder, model.device, model.random_state)
+
     def write(labeled: Dataset) -> Written:
         result = run_fit(model, lambda: labeled, source.files, out)
         summary = f"{what_was_done(result)}. The results are in {out.absolute()}."
@@ -43,9 +48,8 @@ def run_label(source: Source, model: Method, out: Path, port: int, open_browser:
     with listen(port) as listener, open_label_log(log_file) as log:
         answers = Answers(dataset, log)
         with working(notes):
-            items, _ = items_and_labels(dataset)
-            adviser = Adviser(items, model.encoder, model.device, model.random_state)
-            labelling = Labelling(answers, adviser)
+            adviser, aside = on_readable(answers.dataset, advise, notes)
+            labelling = Labelling(answers, adviser, aside.rows)
         for note in dataset.notes + notes:
             say(f"Note: {note}")
         token = token_urlsafe()

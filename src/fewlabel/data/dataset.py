@@ -14,6 +14,7 @@ from fewlabel.data import features, folder, npz
 from fewlabel.data.cells import as_text
 from fewlabel.data.classes import check_classes, merge_spellings, require_two_classes, without_marks
 from fewlabel.data.columns import Kind, find_column
+from fewlabel.data.file_names import legible, storable
 from fewlabel.data.formats import read_table
 from fewlabel.data.label_column import (
     CONFIDENCE_COLUMN,
@@ -213,9 +214,9 @@ def _label_column(cells: pd.DataFrame, label: str, labels_files: Sequence[Path])
 
 def _images(source: Path, column: str = "image") -> Dataset:
     notes: list[str] = []
-    ids = folder.list_images(source, notes)
-    root = source.absolute()
-    items = pd.DataFrame({column: [str(root / image) for image in ids]})
+    names = folder.list_images(source, notes)
+    ids, root = list(map(legible, names)), source.absolute()
+    items = pd.DataFrame({column: [storable(str(root / name)) for name in names]})
     return Dataset(source, items, ids, np.full(len(ids), None), {column: "image"}, notes)
 
 

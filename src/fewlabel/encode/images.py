@@ -7,7 +7,9 @@ from typing import Literal
 import numpy as np
 
 from fewlabel.arrays import Array
-from fewlabel.data.images import DEEPEST_WHITE, channels_last, open_image, white_of
+from fewlabel.data.images import DEEPEST_WHITE, ImageFile, channels_last, white_of
+from fewlabel.encode.image_files import read_pixels, usual_shape, usual_side
+from fewlabel.encode.image_lists import Resizable, resized_stack
 from fewlabel.encode.photos import Photo, Photos
 from fewlabel.encode.pixels import PixelRange
 from fewlabel.encode.reduce import EMBEDDING_VARIANCE, Projection, sample_rows
@@ -18,7 +20,7 @@ from fewlabel.store.model import Stored
 SMALL_SIDE = 64
 SMALLEST_PHOTO_SIDE = 32
 COMPONENTS = 50
-FILES_TO_INSPECT = 32
+FILES_FOR_WHITE = 256
 MANY_IMAGES, SMALLEST_LEARNED_SIDE = 500, 12
 
 KeepImages = bool | Literal["many"]
@@ -41,19 +43,14 @@ class Images(Stored):
 
     def fit_transform(self, images: ImageSet, device: str) -> Array:
         if isinstance(images, np.ndarray):
-            self.shape, self.range = (
-                _with_channels(images).shape[1:],
-                PixelRange(images, self.scale),
-            )
+            self.shape = _with_channels(images).shape[1:]
+            self.range = PixelRange(images, self.scale)
         else:
-            present = np.array([path for path in images if path], dtype=object)
-            self.shape = _usual_shape(sample_rows(present, FILES_TO_INSPECT))
-            self.range = PixelRange(np.array([0, 255]), True)
+            self._inspect_files([path for path in images if path])
         self.photos = Photos(self.model) if self._wants_photo_model(images) else None
         if self.photos:
             return self.photos.fit_transform(self._as_photos(images), device)
         if not isinstance(images, np.ndarray):
-            self.white = white_of(sample_rows(present, 8 * FILES_TO_INSPECT))
             shrink = min(1, SMALL_SIDE / max(self.shape[:2]))
             self.shape = (*(max(1, round(side * shrink)) for side in self.shape[:2]), self.shape[2])
         pixels = self._pixels(images)
@@ -75,28 +72,40 @@ class Images(Stored):
             return self.photos.transform(self._as_photos(images), device)
         return self._finish(self._pixels(images))
 
+    def _inspect_files(self, paths: list[str]) -> None:
+        self.range = PixelRange(np.array([0, 255]), True)
+        self.white = white_of(sample_rows(np.array(paths, dtype=object), FILES_FOR_WHITE))
+        # Large photos go to a photo model whatever their shape, so none is decoded to learn it.
+        side = usual_side(paths)
+        is_photo = side > SMALL_SIDE and self.model != "pixels"
+        self.shape = (side, side, 3) if is_photo else usual_shape(paths)
+
+    def _files(self, paths: Sequence[str]) -> list[ImageFile]:
+        return [ImageFile(path, self.white) for path in paths]
+
     def _wants_photo_model(self, images: ImageSet) -> bool:
         """A photo model is no use for glyphs, tiny patches, or channels that are not colours."""
         if self.model is not None:
             return self.model != "pixels"
         side, channels = max(self.shape[:2]), self.shape[2]
-        if (
-            self.as_pixels is True
-        ):  # A network learns from a stack of any size, and from small files.
+        if self.as_pixels is True:
+            # A network learns from a stack of any size, and from small files.
             return side > SMALL_SIDE and not isinstance(images, np.ndarray)
         return side > SMALL_SIDE if channels == 1 else channels == 3 and side >= SMALLEST_PHOTO_SIDE
 
     def _as_photos(self, images: ImageSet) -> Sequence[Photo]:
         if not isinstance(images, np.ndarray):
-            return images
+            return self._files(images)
         stack = self.range(_with_channels(images))
         return list(stack if stack.dtype == np.uint8 else (stack.clip(0, 1) * 255).astype(np.uint8))
 
     def _pixels(self, images: ImageSet) -> Array:
         """N x H x W x C, as bytes or as floats from 0 to 1."""
         if not isinstance(images, np.ndarray):
-            return np.stack([_read(path, self.shape, self.white) for path in images])
+            return read_pixels(self._files(images), self.shape)
         stack = _with_channels(images)
+        if stack.shape[1:] != self.shape and isinstance(images, Resizable):
+            stack = resized_stack(stack, self.shape)
         if stack.shape[1:] != self.shape:
             raise InputError(
                 f"The model takes images of height, width and channels {self.shape}, "
@@ -117,22 +126,8 @@ def _flat(pixels: Array) -> Array:
 
 
 def _with_channels(stack: Array) -> Array:
+    stack = np.asarray(stack)
     if stack.dtype.kind == "f" and not np.isfinite(stack).all():
         first = np.argwhere(~np.isfinite(stack))[0, 0]
         raise InputError(f"Image {first} has NaN or infinite pixels. Replace them with numbers.")
     return stack[..., None] if stack.ndim == 3 else channels_last(stack)
-
-
-def _usual_shape(paths: Sequence[str]) -> tuple[int, ...]:
-    sample = [np.asarray(open_image(path, 256)) for path in paths]
-    height, width = np.median([pixels.shape[:2] for pixels in sample], axis=0)
-    grey = all((pixels == pixels[..., :1]).all() for pixels in sample)
-    return int(height), int(width), 1 if grey else 3
-
-
-def _read(path: str, shape: tuple[int, ...], white: int) -> Array:
-    if not path:
-        return np.zeros(shape, np.uint8)
-    height, width, channels = shape
-    image = open_image(path, max(height, width), white).convert("L" if channels == 1 else "RGB")
-    return np.asarray(image.resize((width, height))).reshape(shape)

@@ -9,6 +9,8 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from fewlabel.arrays import Array, Ints, Mask, distinct_rows
+from fewlabel.data.file_names import storable
+from fewlabel.encode.image_lists import Resizable, are_images, stack_images
 from fewlabel.errors import InputError
 from fewlabel.labels import UNLABELED
 
@@ -28,9 +30,15 @@ def as_items(X: Any) -> Items:
         raise InputError("X must hold items, but is one text. Put it in a list.")
     if sparse.issparse(X):
         return sparse.csr_array(check_array(X, accept_sparse="csr", ensure_all_finite="allow-nan"))
+    if isinstance(X, Resizable):
+        return X
+    if isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 1 and are_images(list(X)):
+        X = list(X)
     if isinstance(X, list | tuple | pd.Series):
+        if are_images(list(X)):
+            return stack_images(list(X))
         if _is_text(column := pd.Series(X, dtype=object)):
-            return pd.DataFrame({UNNAMED_COLUMN: column.to_numpy()})
+            return pd.DataFrame({UNNAMED_COLUMN: list(map(_storable_cell, column))})
         X = _stack(list(X))
     array = np.asarray(X)
     if array.dtype.kind in "OUS" and array.ndim <= 2 and _is_text(pd.Series(array.ravel())):
@@ -76,6 +84,10 @@ def blank_images(x: Any) -> Mask:
     return x.min(pixels) == x.max(pixels)
 
 
+def _storable_cell(cell: Any) -> Any:
+    return cell if (text := storable(str(cell))) == str(cell) else text
+
+
 def _is_text(values: pd.Series) -> bool:
     """Whether any value is a text or a path."""
     return any(isinstance(value, str) or hasattr(value, "__fspath__") for value in values)
@@ -100,7 +112,7 @@ def _stack(rows: list[Any]) -> Array:
         odd = [f"item {at} is {shape}" for at, shape in enumerate(shapes) if shape != usual]
         raise InputError(
             f"The items differ in shape: most are {usual}, but {', '.join(odd[:3])}. "
-            "Give all one shape, or give images as paths, which are resized."
+            "Give all one shape."
         )
     array = np.asarray(rows)
     # Beside a text, NumPy would turn numbers and NaN into texts too.

@@ -1,0 +1,126 @@
+"""Items whose images cannot be read. They teach nothing, but keep their rows in the results."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.arrays import Array, Mask
+from fewlabel.data.dataset import Dataset
+from fewlabel.data.file_names import legible, on_disk
+from fewlabel.data.images import UnreadableImages
+from fewlabel.encode.image_files import decoding_once
+from fewlabel.errors import InputError
+
+NAMED = 5
+Result = TypeVar("Result")
+
+
+class Fault(NamedTuple):
+    file: str
+    reason: str
+
+
+class SetAside:
+    """The rows of `items` that were found to be unreadable so far."""
+
+    def __init__(self, items: pd.DataFrame | Array, folder: Path | None = None) -> None:
+        """Files are named from `folder`: a report that is passed on should not show the rest."""
+        self.items, self.rows = items, np.zeros(len(items), bool)
+        self._prefix = f"{folder.absolute()}{os.sep}" if folder else ""
+        self.faults: dict[int, Fault] = {}
+
+    def around(self, work: Callable[[], Result]) -> Result:
+        """Try `work`, which leaves out `rows`, until it meets no more unreadable images.
+
+        The encoders find these only once they have finished and kept all the others.
+        """
+        with decoding_once():
+            while True:
+                try:
+                    return work()
+                except UnreadableImages as error:
+                    if not self._add(error.reasons):
+                        raise
+
+    def spread(self, values: Array, filler: Any) -> Array:
+        """`values` of the readable rows, with `filler` for the others."""
+        if not self.faults:
+            return values
+        spread = np.full((len(self.rows), *values.shape[1:]), filler, values.dtype)
+        spread[~self.rows] = values
+        return spread
+
+    def notes(self) -> list[str]:
+        count = len(self.faults)
+        what = "1 unreadable image was" if count == 1 else f"{count:,} unreadable images were"
+        return [f"{what} set aside: {self.named(self.rows)}."] if count else []
+
+    def named(self, among: Mask) -> str:
+        rows = np.flatnonzero(self.rows & among).tolist()
+        more = [f"and {len(rows) - NAMED:,} more"] if len(rows) > NAMED else []
+        return "; ".join(["{} ({})".format(*self.faults[row]) for row in rows[:NAMED]] + more)
+
+    def _add(self, reasons: dict[str, str]) -> bool:
+        """Whether any row is new."""
+        before = len(self.faults)
+        reasons = {on_disk(path): reason for path, reason in reasons.items()}
+        for _, column in pd.DataFrame(self.items).select_dtypes(["str", object]).items():
+            for row, cell in enumerate(column.tolist()):
+                if isinstance(cell, str) and (path := on_disk(cell)) in reasons:
+                    name = legible(path.removeprefix(self._prefix))
+                    self.faults.setdefault(row, Fault(name, reasons[path]))
+        self.rows[list(self.faults)] = True
+        return len(self.faults) > before
+
+
+def on_readable(
+    dataset: Dataset, work: Callable[[Dataset], Result], notes: list[str], every_class: bool = False
+) -> tuple[Result, SetAside]:
+    """What `work` makes of the readable items. With `every_class`, each must keep a label."""
+    aside = SetAside(dataset.items, dataset.source.parent if dataset.table else dataset.source)
+
+    def on_the_rest() -> Result:
+        if 2 * len(aside.faults) > len(aside.rows):
+            raise InputError(
+                f"Most images of {dataset.source} cannot be read ({len(aside.faults):,} of "
+                f"{len(aside.rows):,}): {aside.named(aside.rows)}. Correct or remove them."
+            )
+        if every_class and (loss := _lost_classes(dataset, aside)):
+            raise InputError(loss)
+        return work(without(dataset, aside.rows))
+
+    result = aside.around(on_the_rest)
+    notes += filter(None, [*aside.notes(), _lost_classes(dataset, aside)])
+    return result, aside
+
+
+def without(dataset: Dataset, rows: Mask) -> Dataset:
+    if not rows.any():
+        return dataset
+    assert isinstance(dataset.items, pd.DataFrame)  # Only tables and folders name files.
+    return replace(
+        dataset,
+        items=dataset.items[~rows].reset_index(drop=True),
+        ids=np.array(dataset.ids, object)[~rows].tolist(),
+        labels=dataset.labels[~rows],
+        picked=dataset.picked[~rows],
+        table=dataset.table and replace(dataset.table, cells=dataset.table.cells[~rows]),
+    )
+
+
+def _lost_classes(dataset: Dataset, aside: SetAside) -> str:
+    """A model that never saw a class would give all its items to the others."""
+    lost = set(dataset.labels[aside.rows]) - {None}
+    if not (lost and (lost := lost - set(dataset.labels[~aside.rows]))):
+        return ""
+    classes = " or ".join(map(repr, sorted(lost)[:NAMED]))
+    files = aside.named(pd.Series(dataset.labels).isin(lost).to_numpy())
+    return (
+        f"No image with the label {classes} can be read: {files}. "
+        "Replace those files, or label other images so."
+    )
