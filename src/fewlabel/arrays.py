@@ -1,5 +1,7 @@
 """Names for the kinds of array that pass between layers, and small operations on them."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,14 +21,23 @@ def one_hot(codes: Ints, classes: int) -> Floats:
 def normalize_rows(scores: Floats) -> Floats:
     """Non-negative scores as probabilities. A row of zeros favours no class."""
     positive = np.maximum(scores, 0) + 1e-30
-    return positive / positive.sum(-1, keepdims=True)
+    return positive / _row_sums(positive)
 
 
 def softmax(logits: Floats) -> Floats:
     """Over the last axis. The floor keeps out subnormal numbers, which slow a CPU a hundredfold."""
-    shifted = logits - logits.max(-1, keepdims=True)
+    shifted = logits - row_maxima(logits)[..., None]
     weights = np.exp(np.maximum(shifted, -40)) * (shifted > -40)
-    return weights / weights.sum(-1, keepdims=True)
+    return weights / _row_sums(weights)
+
+
+def row_maxima(x: Floats) -> Floats:
+    """Over the last axis. NumPy is several times quicker across short rows than along them."""
+    return (np.asfortranarray(x) if x.shape[-1] < 32 else x).max(-1)
+
+
+def _row_sums(x: Floats) -> Floats:
+    return np.einsum("...i->...", x)[..., None]  # On short rows, quicker than `sum`.
 
 
 def sharpen(probabilities: Floats, power: float) -> Floats:
@@ -41,8 +52,13 @@ def power_for(probabilities: Floats, confidence: float, powers: list[float]) -> 
 
 def distinct_rows(x: Array) -> tuple[Ints, Ints]:
     """The first copy of each distinct row, in input order, and each row's place among those."""
+    # Hashes of 64 bits stand for the rows, so that a million of them need no second copy.
+    hashes = chain.from_iterable(map(_hash_rows, np.array_split(x, 1 + x.size // 2**18)))
+    keys = np.fromiter(hashes, np.int64, len(x))
+    _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
+    return np.unique(firsts[kinds], return_inverse=True)
+
+
+def _hash_rows(x: Array) -> Iterator[int]:
     x = np.ascontiguousarray(x + 0)  # Adding zero makes -0.0 and 0.0 the same bytes.
-    place_of: dict[bytes, int] = {}
-    rows = x.view(f"V{x.shape[1] * x.itemsize}").ravel().tolist()
-    places = np.array([place_of.setdefault(row, len(place_of)) for row in rows])
-    return np.unique(places, return_index=True)[1], places
+    return map(hash, x.view(f"V{x.shape[1] * x.itemsize}").ravel().tolist())

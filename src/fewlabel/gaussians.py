@@ -38,7 +38,8 @@ class Gaussians(Stored):
             scatters = ((x.T * r.sum(1)) @ x - (self.means.T * counts) @ self.means)[None]
             counts = counts.sum(keepdims=True)
         else:
-            scatters = np.stack([_scatter(x, *pair) for pair in zip(r.T, self.means, strict=True)])
+            columns, pairs = np.ascontiguousarray(x.T), zip(r.T, self.means, strict=True)
+            scatters = np.stack([_scatter(columns, *pair) for pair in pairs])
         scatters += ridge_rows * ridge * np.eye(width, dtype=x.dtype)
         covariances = scatters / (counts[:, None, None] + ridge_rows)
         self.whiteners = np.linalg.inv(np.linalg.cholesky(covariances, upper=True))
@@ -54,7 +55,7 @@ class Gaussians(Stored):
             distances = _squared_lengths(z)[:, None] - 2 * z @ means.T + _squared_lengths(means)
         else:
             pairs = zip(self.means, self.whiteners, strict=True)
-            distances = np.column_stack([_squared_lengths(x @ w - mean @ w) for mean, w in pairs])
+            distances = np.stack([_whitened_distances(x, *pair) for pair in pairs]).T
         log_volumes = np.log(self._diagonals()).sum(1) - x.shape[1] * float(np.log(2 * np.pi)) / 2
         return self.log_shares + log_volumes - distances / 2
 
@@ -96,10 +97,17 @@ def expectation_maximization(
         yield model, r, float(weights @ log_likelihoods + model.log_prior(ridge, ridge_rows))
 
 
-def _scatter(x: Floats, weights: Floats, mean: Floats) -> Floats:
-    rows = weights > 1e-12
-    deviations = x[rows] - mean
-    return (deviations.T * weights[rows]) @ deviations
+def _scatter(columns: Floats, weights: Floats, mean: Floats) -> Floats:
+    """`columns` has an item a column: NumPy is far quicker along a few long rows."""
+    items = np.flatnonzero(weights > 1e-12)
+    deviations = columns.take(items, 1) - mean[:, None]
+    return (deviations * weights[items]) @ deviations.T
+
+
+def _whitened_distances(x: Floats, mean: Floats, whitener: Floats) -> Floats:
+    deviations = whitener.T @ x.T
+    deviations -= (mean @ whitener)[:, None]
+    return np.einsum("ij,ij->j", deviations, deviations)
 
 
 def _squared_lengths(x: Floats) -> Floats:

@@ -6,8 +6,11 @@ from functools import cache
 from threading import current_thread
 from typing import TypeVar
 
+import numpy as np
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
+
+from fewlabel.arrays import Array
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -32,3 +35,17 @@ def blocks(rows: int, width: int, entries: int = 2**20) -> list[slice]:
     """Slices of `rows` such that a block `width` wide stays in the processor's cache."""
     size = max(32, entries // max(width, 1))
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def stack_blocks(work: Callable[[slice], Array], parts: list[slice]) -> Array:
+    """The rows that `work` gives for each of `parts`, as one array that is never held twice."""
+    if len(parts) == 1:
+        return work(parts[0])
+    example = work(slice(0, 1))
+    result = np.empty((parts[-1].stop, *example.shape[1:]), example.dtype)
+
+    def fill(part: slice) -> None:
+        result[part] = work(part)
+
+    parallel_map(fill, parts)
+    return result

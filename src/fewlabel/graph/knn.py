@@ -6,9 +6,14 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from fewlabel.arrays import Floats, Ints, distinct_rows, one_hot
-from fewlabel.graph.neighbors import nearest
+from fewlabel.arrays import Floats, Ints, distinct_rows, normalize_rows, one_hot
+from fewlabel.graph.neighbors import FEWER_NEIGHBORS, nearest
 from fewlabel.labels import UNLABELED
+from fewlabel.memory import require_memory
+from fewlabel.parallel import blocks, stack_blocks
+
+BYTES_AN_EDGE = 60
+"""At the peak of building a graph and solving on it."""
 
 
 class Graph:
@@ -17,23 +22,29 @@ class Graph:
     Equal rows share one node. Otherwise a row repeated k times would see only its own copies.
     """
 
-    def __init__(self, x: Floats, neighbors: int = 10) -> None:
+    def __init__(self, x: Floats, neighbors: int = 10, device: str = "cpu") -> None:
         self.row_of_node, self.node_of_row = distinct_rows(x)
+        size = len(self.row_of_node)
+        k = min(neighbors + 1, size)
+        work = f"A graph of {size:,} items with {k - 1:,} neighbours each"
+        require_memory(BYTES_AN_EDGE * size * k + x.nbytes, work, FEWER_NEIGHBORS)
         self.points = x[self.row_of_node]
-        size = len(self.points)
-        rows, distances = nearest(self.points, self.points, neighbors + 1)
-        edges = edge_weights(distances).ravel(), rows.ravel(), np.arange(size + 1) * rows.shape[1]
-        directed = sparse.csr_array(edges, shape=(size, size))
+        rows, distances = nearest(self.points, self.points, k, device)
+        halves = edge_weights(distances) / 2
         if size > 1:  # A lone node keeps its loop, so that no degree is zero.
-            directed.data[rows.ravel() == np.arange(size).repeat(rows.shape[1])] = 0
-        self.weights = (directed + directed.T) / 2
+            halves[rows == np.arange(size)[:, None]] = 0
+        index = np.int32 if 2 * rows.size < 2**31 else np.int64
+        edges = halves.ravel(), rows.astype(index).ravel(), np.arange(size + 1, dtype=index) * k
+        directed = sparse.csr_array(edges, shape=(size, size))
+        self.weights = directed + directed.T
         self.degrees: Floats = self.weights.sum(1)
 
     @cached_property
     def normalized(self) -> sparse.csr_array:
         """S = D^-1/2 W D^-1/2."""
-        scale = sparse.diags_array(self.degrees**-0.5)
-        return sparse.csr_array(scale @ self.weights @ scale)
+        scale, scaled = self.degrees**-0.5, self.weights.copy()
+        scaled.data *= scale.repeat(np.diff(scaled.indptr)) * scale[scaled.indices]
+        return scaled
 
     @cached_property
     def components(self) -> Ints:
@@ -49,6 +60,13 @@ class Graph:
             reached = reached | (self.weights @ reached.astype(np.float32) > 0)
         return int(np.searchsorted(counts, 0.95 * counts[-1]))
 
+    def far_alpha(self, seeds: Floats, least: float) -> float:
+        """An alpha of at least `least` with which spreading carries the seeds all over the graph.
+
+        Scores fade within about (1 - alpha)^-1/2 edges, and long, thin clusters need more.
+        """
+        return max(least, 1 - self.reach(seeds) ** -2)
+
     def cut(self, codes: Ints) -> float:
         """The weight of the edges that join different classes, as a share of what chance gives."""
         members = one_hot(codes[self.row_of_node], codes.max() + 1)
@@ -56,6 +74,10 @@ class Graph:
         across = 1 - (members * (self.weights @ members)).sum() / total
         by_chance = 1 - ((self.degrees @ members / total) ** 2).sum()
         return float(max(across, 0) / by_chance) if by_chance > 1e-4 else 1.0
+
+    def trust(self, codes: Ints) -> float:
+        """From 0 to 1: the more edges that boundaries cross, the less they follow real gaps."""
+        return float(np.exp(-5 * self.cut(codes)))
 
     def seeds(self, codes: Ints, classes: int) -> Floats:
         """Y: for each node the mean one-hot label of its rows, or zeros if none is labelled."""
@@ -70,8 +92,16 @@ def edge_weights(squared_distances: Floats) -> Floats:
     return np.exp(-4 * squared_distances / reach).astype(np.float32)
 
 
-def interpolate(queries: Floats, points: Floats, values: Floats, neighbors: int) -> Floats:
+def interpolate(
+    queries: Floats, points: Floats, values: Floats, neighbors: int, device: str = "cpu"
+) -> Floats:
     """The weighted mean of `values` over each query's nearest points; at a point, its value."""
-    rows, distances = nearest(queries, points, neighbors)
-    weights = np.where(distances[:, :1] == 0, distances == 0, edge_weights(distances)).astype(float)
-    return np.einsum("ij,ijk->ik", weights / weights.sum(1, keepdims=True), values[rows])
+    rows, distances = nearest(queries, points, neighbors, device)
+
+    def mean(part: slice) -> Floats:
+        squared = distances[part]
+        weights = np.where(squared[:, :1] == 0, squared == 0, edge_weights(squared))
+        weights = weights.astype(values.dtype)
+        return np.einsum("ij,ijk->ik", normalize_rows(weights), values[rows[part]])
+
+    return stack_blocks(mean, blocks(len(rows), rows.shape[1] * values.shape[1]))

@@ -4,6 +4,8 @@ L = D - W is the graph's Laplacian. With G = D^1/2 F, each system becomes one in
 conjugate gradients solve in far fewer rounds.
 """
 
+import math
+
 import numpy as np
 from scipy import sparse
 
@@ -13,6 +15,8 @@ from fewlabel.parallel import cores, parallel_map
 
 MAX_ROUNDS = 5000
 THREADED_ENTRIES = 20_000
+MOST_COLUMNS = 32
+"""Solved together. More would only take memory, and fall out of the cache."""
 
 
 def harmonic(graph: Graph, seeds: Floats, tolerance: float = 1e-6) -> Floats:
@@ -21,13 +25,13 @@ def harmonic(graph: Graph, seeds: Floats, tolerance: float = 1e-6) -> Floats:
     root = np.sqrt(graph.degrees)[:, None]
     scores = root * seeds
     from_free = graph.normalized[free]
-    scores[free] = solve(from_free[:, free], from_free @ scores, tolerance)
+    scores[free] = solve(from_free[:, free], 1, from_free @ scores, tolerance)
     return scores / root
 
 
 def spreading(graph: Graph, seeds: Floats, alpha: float, tolerance: float = 1e-6) -> Floats:
     """The limit of F <- alpha S F + (1 - alpha) Y (Zhou 2004)."""
-    return solve(alpha * graph.normalized, (1 - alpha) * seeds, tolerance)
+    return solve(graph.normalized, alpha, (1 - alpha) * seeds, tolerance)
 
 
 def poisson(graph: Graph, seeds: Floats, decay: float, tolerance: float) -> Floats:
@@ -37,7 +41,8 @@ def poisson(graph: Graph, seeds: Floats, decay: float, tolerance: float) -> Floa
     """
     sources = seeds - seeds.any(1, keepdims=True) * mean_label_by_part(graph, seeds)
     root = np.sqrt(graph.degrees)[:, None]
-    return solve(graph.normalized / (1 + decay), sources / root, tolerance) / (root * (1 + decay))
+    kept = 1 / (1 + decay)
+    return solve(graph.normalized, kept, sources / root, tolerance) * (kept / root)
 
 
 def mean_label_by_part(graph: Graph, seeds: Floats) -> Floats:
@@ -48,15 +53,16 @@ def mean_label_by_part(graph: Graph, seeds: Floats) -> Floats:
     return (sums / np.maximum(sums.sum(1, keepdims=True), 0.5))[graph.components]
 
 
-def solve(s: sparse.csr_array, b: Floats, tolerance: float) -> Floats:
-    """X with (I - s) X = b, to a residual of `tolerance` relative to each column of `b`."""
-    system = sparse.csr_array(sparse.eye_array(len(b), dtype=b.dtype) - s, dtype=b.dtype)
-    threads = min(cores(), b.shape[1]) if b.size > THREADED_ENTRIES else 1
-    shares = np.array_split(b, threads, axis=1)
-    return np.hstack(parallel_map(lambda b: _conjugate_gradients(system, b, tolerance), shares))
+def solve(s: sparse.csr_array, alpha: float, b: Floats, tolerance: float) -> Floats:
+    """X with (I - alpha s) X = b, to a residual of `tolerance` relative to each column of `b`."""
+    threads = cores() if b.size > THREADED_ENTRIES else 1
+    rounds = math.ceil(b.shape[1] / (threads * MOST_COLUMNS))
+    shares = np.array_split(b, min(threads * rounds, b.shape[1]), axis=1)
+    s = s.astype(b.dtype, copy=False)
+    return np.hstack(parallel_map(lambda b: _conjugate_gradients(s, alpha, b, tolerance), shares))
 
 
-def _conjugate_gradients(a: sparse.csr_array, b: Floats, tolerance: float) -> Floats:
+def _conjugate_gradients(s: sparse.csr_array, alpha: float, b: Floats, tolerance: float) -> Floats:
     """All columns at once: SciPy's solver takes one, and would read the graph once for each."""
     x, residual, direction = np.zeros(b.shape, b.dtype), b.copy(), b.copy()
     squared = _column_dots(residual, residual)
@@ -65,7 +71,9 @@ def _conjugate_gradients(a: sparse.csr_array, b: Floats, tolerance: float) -> Fl
         unsolved = squared > goal
         if not unsolved.any():
             break
-        image = a @ direction
+        image = s @ direction
+        image *= -alpha
+        image += direction
         curvature = _column_dots(direction, image)
         length = _ratio(squared, curvature, unsolved & (curvature > 0))
         x += length * direction
