@@ -1,26 +1,33 @@
 """Photos as vectors, from a pretrained model."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fewlabel.arrays import Array, Floats
-from fewlabel.data.images import open_image
-from fewlabel.encode.pretrained import Embed, Pretrained
+from fewlabel.data.images import UnreadableImages, open_image, why_unreadable
+from fewlabel.encode.model_files import ModelFiles
+from fewlabel.encode.pretrained import Embed, Outcome, Pretrained
 from fewlabel.encode.reduce import Sphere
 from fewlabel.errors import InputError
-from fewlabel.parallel import parallel_map
+from fewlabel.parallel import cores
 from fewlabel.store.digests import digest, digest_of_file
 from fewlabel.store.model import Stored
+
+if TYPE_CHECKING:
+    import torch
+
+    from fewlabel.encode.photo_networks import PhotoNetwork
 
 SMALL_MODEL, LARGER_MODEL = "facebook/dinov2-small", "facebook/dinov2-base"
 FEW_PHOTOS = 2000
 """Up to here the larger model is the default: it makes fewer errors, in three times the time."""
-SIDE = 224
-BATCH_SIZE = 8
 
 Photo = str | Array
 """A file's path, or pixels as H x W x C bytes."""
@@ -28,35 +35,27 @@ Photo = str | Array
 
 class PhotoModel(Pretrained):
     what = "photos"
-    items_between_saves = 32
 
     def __call__(self, photos: Sequence[Photo], device: str) -> Floats:
-        keys = [_key(photo) for photo in photos]
-        return self._vectors(keys, dict(zip(keys, photos, strict=True)), device)
+        """Raises `UnreadableImages` only once all the other photos are in the cache."""
+        keys = list(map(_key, photos))
+        reasons = {at: key for at, key in enumerate(keys) if isinstance(key, str)}
+        opened = {at: key for at, key in enumerate(keys) if isinstance(key, bytes)}
+        rows = list(opened)
+        vectors, failures = self._vectors(opened.values(), [photos[at] for at in rows], device)
+        if reasons := reasons | {rows[at]: why for at, why in failures.items()}:
+            raise UnreadableImages({str(photos[at]): reasons[at] for at in sorted(reasons)})
+        return vectors
 
-    def _load(self, device: Any, **options: Any) -> Embed:
-        import torch
-        from transformers import AutoModel, ImageProcessingMixin
+    def _needed_files(self) -> list[str]:
+        return ["config.json", "preprocessor_config.json", "model.safetensors"]
 
-        model = AutoModel.from_pretrained(self.name, **options).to(device).eval()
-        model = getattr(model, "vision_model", model)
-        if model.main_input_name != "pixel_values":
-            raise ValueError("it is not a model for images")
-        settings, _ = ImageProcessingMixin.get_image_processor_dict(self.name, **options)
-        mean, deviation = (
-            255 * torch.tensor(settings.get(key, default), device=device)
-            for key, default in (("image_mean", 0.0), ("image_std", 1.0))
-        )
-        # DINOv2 takes any size, and most other transformers only the one that they state.
-        side = getattr(model.config, "image_size", SIDE)
-        side = SIDE if "dinov2" in model.config.model_type else side
+    def _load(self, files: ModelFiles, device: "torch.device") -> Embed:
+        from fewlabel.encode.photo_networks import AnyPhotoNetwork, Dinov2
 
-        def embed(photos: list[Photo]) -> Floats:
-            pixels = torch.tensor(np.stack(parallel_map(lambda p: _square(p, side), photos)))
-            batches = ((pixels.to(device) - mean) / deviation).permute(0, 3, 1, 2).split(BATCH_SIZE)
-            return torch.cat([_summary(model(batch)) for batch in batches]).float().cpu().numpy()
-
-        return embed
+        if self.name in (SMALL_MODEL, LARGER_MODEL):  # Importing transformers takes seconds.
+            return partial(_outcomes, Dinov2(files, device))
+        return partial(_outcomes, AnyPhotoNetwork(files, device, first_token=self.recipe == 1))
 
 
 def default_model(photos: int) -> PhotoModel:
@@ -70,31 +69,40 @@ def default_model(photos: int) -> PhotoModel:
         return model
 
 
-def _summary(output: Any) -> Any:
-    """A transformer's first token, or a convolutional network's mean over positions."""
-    hidden = output.last_hidden_state
-    return hidden[:, 0] if hidden.ndim == 3 else hidden.mean((2, 3))
+def _outcomes(network: "PhotoNetwork", photos: Sequence[Photo]) -> Iterator[list[Outcome]]:
+    """While the network looks at one batch, other threads decode the next."""
+    read, size = partial(_read, size=(network.width, network.height)), network.batch_size
+    with ThreadPoolExecutor(cores()) as pool:
+        started = (pool.map(read, photos[at : at + size]) for at in range(0, len(photos), size))
+        for decoding, _ in pairwise(chain(started, [iter(())])):
+            batch = list(decoding)
+            good = [pixels for pixels in batch if not isinstance(pixels, str)]
+            vectors = iter(network.look(good) if good else ())
+            yield [pixels if isinstance(pixels, str) else next(vectors) for pixels in batch]
 
 
-def _key(photo: Photo) -> bytes:
+def _key(photo: Photo) -> bytes | str:
+    """A digest of the content, or why there is none."""
     if not isinstance(photo, str):
         return digest(str(photo.shape).encode() + photo.tobytes())
     try:
         return digest_of_file(Path(photo))
-    except OSError as error:
-        raise InputError(
-            f"The image {photo} cannot be opened ({error.strerror}). Correct or remove its path."
-        ) from error
+    except (OSError, ValueError) as error:
+        return why_unreadable(error)
 
 
-def _square(photo: Photo, side: int) -> Array:
-    """Squeezed, not cropped: what tells the class may lie at the edge."""
+def _read(photo: Photo, size: tuple[int, int]) -> Array | str:
+    """The pixels, or why not. Squeezed, not cropped: what tells the class may lie at the edge."""
     from PIL import Image
 
-    if isinstance(photo, str):
-        return np.asarray(open_image(photo, side).resize((side, side)))
-    image = Image.fromarray(photo[..., 0] if photo.shape[2] == 1 else photo)
-    return np.asarray(image.convert("RGB").resize((side, side)))
+    if not isinstance(photo, str):
+        image = Image.fromarray(photo[..., 0] if photo.shape[2] == 1 else photo)
+        return np.asarray(image.convert("RGB").resize(size))
+    try:
+        return np.asarray(open_image(photo, max(size)).resize(size))
+    except UnreadableImages as error:
+        (reason,) = error.reasons.values()
+        return reason
 
 
 class Photos(Stored):
@@ -106,11 +114,15 @@ class Photos(Stored):
     def fit_transform(self, photos: Sequence[Photo], device: str) -> Floats:
         present = [photo for photo in photos if len(photo)]
         self.model = PhotoModel(self.model_name) if self.model_name else default_model(len(present))
-        self.sphere = Sphere(self.model(present, device))
-        return self.transform(photos, device)
+        vectors = self.model(present, device)
+        self.sphere = Sphere(vectors)
+        return self._spread(vectors, photos)
 
     def transform(self, photos: Sequence[Photo], device: str) -> Floats:
-        vectors = np.zeros((len(photos), len(self.sphere.centre)), np.float32)
-        if present := [at for at, photo in enumerate(photos) if len(photo)]:
-            vectors[present] = self.sphere(self.model([photos[at] for at in present], device))
-        return vectors
+        return self._spread(self.model([photo for photo in photos if len(photo)], device), photos)
+
+    def _spread(self, vectors: Floats, photos: Sequence[Photo]) -> Floats:
+        rows = np.zeros((len(photos), len(self.sphere.centre)), np.float32)
+        if len(vectors):
+            rows[[len(photo) > 0 for photo in photos]] = self.sphere(vectors)
+        return rows

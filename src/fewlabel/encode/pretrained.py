@@ -1,112 +1,148 @@
 """Pretrained models by name or folder, and their vectors, each computed once and then cached."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from fewlabel.arrays import Floats
+from fewlabel.encode.model_files import (
+    ModelFiles,
+    are_cached,
+    folder_revision,
+    hub_has,
+    hub_revision,
+)
 from fewlabel.errors import InputError
+from fewlabel.parallel import blocks
 from fewlabel.progress import stage
 from fewlabel.store.cache import VectorCache
-from fewlabel.store.digests import digest, digest_of_file
 from fewlabel.store.model import Stored
 
-Embed = Callable[[list[Any]], Floats]
+if TYPE_CHECKING:
+    import torch
+
+RECIPE = 2
+"""Raise this with any change to the vectors, and keep the earlier way for the models saved by it.
+
+Recipe 1 reads only the beginning of a text, and takes any vision transformer's first token.
+"""
+
+Outcome = Floats | str
+"""An item's vector, or why it has none."""
+Embed = Callable[[Sequence[Any]], Iterator[Sequence[Outcome]]]
 
 
 class Pretrained(Stored, ABC):
     """A model at a fixed revision. It is loaded only if some item's vector is not in the cache."""
 
     what: ClassVar[str]
-    items_between_saves: ClassVar[int]
 
     def __init__(self, name: str | Path) -> None:
         folder = Path(name).expanduser()
-        self.local = folder.is_dir()
+        self.local, self.recipe = folder.is_dir(), RECIPE
         self.name = str(folder.resolve() if self.local else name)
-        self.revision = _folder_digest(folder) if self.local else self._hub_revision()
+        try:
+            self.revision = folder_revision(folder) if self.local else hub_revision(self.name)
+        except (OSError, ValueError) as error:
+            absent = "it is no folder, is not on this machine, and could not be downloaded"
+            raise self._unusable(error if self.local else absent) from error
+
+    def _upgrade(self, version: int) -> None:
+        if version < 3:
+            self.recipe = 1
 
     @abstractmethod
-    def _load(self, device: Any, **options: Any) -> Embed:
-        """Load the model with these `from_pretrained` options; return what applies it."""
+    def _needed_files(self) -> list[str]:
+        """If these are on the machine, the model is very likely whole and the hub is not asked."""
 
-    def _vectors(self, keys: list[bytes], items: Mapping[bytes, Any], device: str) -> Floats:
-        """The vector for each of `keys`, which are digests of `items`."""
-        cache = VectorCache(f"{self.what} {self.revision}")
-        vectors = cache.get(list(items))
-        if missing := [key for key in items if key not in vectors]:
-            with stage(f"Encoding {self.what}") as report:
-                embed = self._embedder(device)
-                for start in range(0, len(missing), self.items_between_saves):
-                    report(start / len(missing))
-                    chunk = missing[start : start + self.items_between_saves]
-                    new = dict(zip(chunk, embed([items[key] for key in chunk]), strict=True))
-                    cache.put(new)
-                    vectors |= new
-        return np.stack([vectors[key] for key in keys])
+    @abstractmethod
+    def _load(self, files: ModelFiles, device: "torch.device") -> Embed:
+        """Load the model, and return what gives the items' outcomes in order, some at a time."""
+
+    def _cache(self) -> VectorCache:
+        source = "folder" if self.local else self.name
+        return VectorCache(f"{self.what} {source} {self.revision} recipe {self.recipe}")
+
+    def _vectors(
+        self, keys: Iterable[bytes], items: Sequence[Any], device: str
+    ) -> tuple[Floats, dict[int, str]]:
+        """A row for each item, given its digest; and by position, why some rows are left unset."""
+        digests = np.fromiter(keys, "V32", len(items))
+        _, firsts, copy_of = np.unique(digests, return_index=True, return_inverse=True)
+        vectors = np.empty((len(items), 0), np.float32)
+        done, failures = np.zeros(len(items), bool), {}
+
+        def known() -> Iterator[tuple[int, Outcome]]:
+            found = self._cache().get(digests[at].tobytes() for at in firsts)
+            yield from (pair for pair in zip(firsts, found, strict=True) if pair[1] is not None)
+
+        def new() -> Iterator[tuple[int, Outcome]]:
+            if len(missing := np.sort(firsts[~done[firsts]])):
+                outcomes = self._encode(
+                    [(digests[at].tobytes(), items[at]) for at in missing], device
+                )
+                yield from zip(missing, outcomes, strict=True)
+
+        for at, outcome in chain(known(), new()):
+            if isinstance(outcome, str):
+                failures[at] = outcome
+                continue
+            if not vectors.size:
+                vectors = np.empty((len(items), len(outcome)), np.float32)
+            vectors[at], done[at] = outcome, True
+        origins = firsts[copy_of]
+        for part in blocks(len(repeats := np.flatnonzero(~done)), vectors.shape[1]):
+            vectors[repeats[part]] = vectors[origins[repeats[part]]]
+        return vectors, {at: failures[origins[at]] for at in np.flatnonzero(~done[origins])}
+
+    def _encode(self, keyed_items: list[tuple[bytes, Any]], device: str) -> Iterator[Outcome]:
+        """Each item's outcome in turn. Vectors are cached under their keys as they come."""
+        with stage(f"Loading {self.name}"):
+            embed = self._embedder(device)
+        count = 0
+        with stage(f"Encoding {self.what}") as report, self._cache().saving() as save:
+            for outcomes in embed([item for _, item in keyed_items]):
+                keys = (key for key, _ in keyed_items[count : count + len(outcomes)])
+                new = {k: v for k, v in zip(keys, outcomes, strict=True) if not isinstance(v, str)}
+                if not np.isfinite(list(new.values())).all():
+                    raise self._unusable("it gives numbers that are not finite")
+                save(new)
+                count += len(outcomes)
+                report(count / len(keyed_items))
+                yield from outcomes
 
     def _embedder(self, device_name: str) -> Embed:
-        import torch
-        from transformers.utils import logging
+        from fewlabel.devices import find_device
 
-        from fewlabel.devices import find_device, has_fast_bfloat16
-
-        if self.local and _folder_digest(Path(self.name)) != self.revision:
-            raise InputError(
-                f"The encoder in {self.name} is missing, or has changed since this model was "
-                "fitted. Put it back, or fit again with --encoder."
-            )
-        logging.disable_progress_bar()
-        logging.set_verbosity_error()
         device = find_device(device_name)
-        offline = self.local or not _hub_has(self.name)
-        options = {"revision": None if self.local else self.revision, "local_files_only": offline}
-        try:
-            embed = self._load(device, trust_remote_code=False, **options)
-        except (OSError, ValueError) as error:
-            raise self._unavailable(error) from error
-        precision = torch.autocast(device.type, torch.bfloat16, has_fast_bfloat16(device))
-        return torch.no_grad()(precision(embed))
-
-    def _hub_revision(self) -> str:
-        """The commit of the copy on this machine, or else of the hub's main branch."""
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-        try:
-            config = try_to_load_from_cache(self.name, "config.json")
-            if not isinstance(config, str):
-                config = hf_hub_download(
-                    self.name, "config.json", local_files_only=not _hub_has(self.name)
+        if self.local:
+            if folder_revision(Path(self.name)) != self.revision:
+                raise InputError(
+                    f"The encoder in {self.name} is missing, or has changed since this model was "
+                    "fitted. Put it back, or fit again with --encoder."
                 )
-        except (OSError, ValueError) as error:
-            raise self._unavailable() from error
-        return Path(config).parent.name
+            files = ModelFiles(self.name, None, offline=True)
+        else:
+            if are_cached(self.name, self._needed_files(), self.revision):
+                with suppress(Exception):  # Some rarer file may be lacking.
+                    return self._load(ModelFiles(self.name, self.revision, offline=True), device)
+            files = ModelFiles(self.name, self.revision, not hub_has(self.name, self.revision))
+        try:
+            return self._load(files, device)
+        except Exception as error:  # A loader raises whatever its parser or HTTP library does.
+            if files.revision and files.offline and isinstance(error, OSError):
+                absent = "is not on this machine, and could not be downloaded"
+                raise self._unusable(f"its revision {self.revision} {absent}") from error
+            raise self._unusable(error) from error
 
-    def _unavailable(self, error: Exception | None = None) -> InputError:
-        cause = "it is no folder, is not on this machine, and could not be downloaded"
-        if error is not None:
-            cause = str(error).strip().partition("\n")[0][:200]
+    def _unusable(self, cause: Exception | str) -> InputError:
+        summary = str(cause).strip().partition("\n")[0][:200].rstrip(".")
         return InputError(
-            f"The model {self.name} cannot encode {self.what}: {cause}. Check the network, or "
-            "give --encoder the name of another model or a folder that holds one."
+            f"The model {self.name} cannot encode {self.what}: {summary}. Check the network, or "
+            "fit with --encoder and the name of another model or a folder that holds one."
         )
-
-
-def _hub_has(name: str) -> bool:
-    """One quick request. Left to find out that the network is down, loaders retry for minutes."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url
-
-    try:
-        get_hf_file_metadata(hf_hub_url(name, "config.json"))
-    except Exception:  # The classes depend on the hub's HTTP library, and all mean the same here.
-        return False
-    return True
-
-
-def _folder_digest(folder: Path) -> str:
-    kinds = (".json", ".txt", ".model", ".safetensors", ".bin")
-    files = sorted(file for file in folder.rglob("*") if file.suffix in kinds and file.is_file())
-    return digest(b"".join(map(digest_of_file, files))).hex()

@@ -2,20 +2,31 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
+from math import inf
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fewlabel.arrays import Floats
-from fewlabel.encode.ngrams import Ngrams
+from fewlabel.encode.model_files import ModelFiles
+from fewlabel.encode.ngrams import MAX_CHARACTERS, Ngrams
 from fewlabel.encode.pretrained import Embed, Pretrained
-from fewlabel.encode.reduce import Sphere
+from fewlabel.encode.reduce import Sphere, sample_rows
+from fewlabel.encode.windows import Window, pool, runs, windows
+from fewlabel.parallel import blocks
 from fewlabel.store.digests import digest
 from fewlabel.store.model import Stored
 
+if TYPE_CHECKING:
+    import torch
+
 ENGLISH_MODEL = "intfloat/e5-small-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+PLAIN_BERTS = {ENGLISH_MODEL: "query: ", MULTILINGUAL_MODEL: ""}
+"""Models that run without transformers, whose import takes seconds; and their prompts."""
+CHARACTERS_AT_ONCE = 2**20
 SHARES = {"meaning": 0.66, "letters": 0.24, "words": 0.1}
 """Each view's share of the vector's variance."""
 
@@ -38,20 +49,28 @@ def is_english(texts: Sequence[str]) -> bool:
 
 class TextModel(Pretrained):
     what = "texts"
-    items_between_saves = 512
 
     def __call__(self, texts: Sequence[str], device: str) -> Floats:
-        keys = [digest(text.encode(errors="replace")) for text in texts]
-        # Texts of like length share a batch, so that little of it is padding.
-        by_length = dict(sorted(zip(keys, texts, strict=True), key=lambda pair: len(pair[1])))
-        return self._vectors(keys, by_length, device)
+        keys = (digest(text.encode(errors="replace")) for text in texts)
+        return self._vectors(keys, texts, device)[0]
 
-    def _load(self, device: Any, **options: Any) -> Embed:
-        from sentence_transformers import SentenceTransformer
+    @property
+    def reads_all(self) -> bool:
+        return self.recipe > 1
 
-        model = SentenceTransformer(self.name, device=str(device), **options)
-        model.encode(["trial"], show_progress_bar=False)  # Raises if it is no model for texts.
-        return lambda texts: model.encode(texts, show_progress_bar=False).astype(np.float32)
+    def _needed_files(self) -> list[str]:
+        files = ["config.json", "sentence_bert_config.json", "tokenizer.json", "model.safetensors"]
+        return (
+            files if self.name in PLAIN_BERTS else [*files, "modules.json", "tokenizer_config.json"]
+        )
+
+    def _load(self, files: ModelFiles, device: "torch.device") -> Embed:
+        from fewlabel.encode.text_networks import AnyTextNetwork, Bert
+
+        if self.name in PLAIN_BERTS:
+            prompt = PLAIN_BERTS[self.name] if self.recipe > 1 else ""
+            return partial(Bert(files, device, prompt).read, whole=self.reads_all)
+        return partial(AnyTextNetwork(files, device).read, whole=self.reads_all)
 
 
 class Texts(Stored):
@@ -61,13 +80,37 @@ class Texts(Stored):
     def fit_transform(self, texts: Sequence[str], device: str) -> Floats:
         default = ENGLISH_MODEL if is_english(texts) else MULTILINGUAL_MODEL
         self.model = TextModel(self.model_name or default)
+        meaning = self.model(texts, device)
+        rows = sample_rows(np.arange(len(texts)))
+        passages = self._passages([texts[at] for at in rows])
+        sample = [passages[at].text for at in sample_rows(np.arange(len(passages)))]
         self.ngrams = [Ngrams("letters"), Ngrams("words")]
-        views = [self.model(texts, device), *(view.fit_transform(texts) for view in self.ngrams)]
+        spelling = [view.fit_transform(sample) for view in self.ngrams]
+        if len(passages) > len(rows):
+            spelling = self._spelling([texts[at] for at in rows])
+        views = [meaning[rows], *spelling]
         self.spheres = [Sphere(*pair) for pair in zip(views, SHARES.values(), strict=True)]
-        return self._join(views)
+        return self._join(views) if len(rows) == len(texts) else self._with_spelling(meaning, texts)
 
     def transform(self, texts: Sequence[str], device: str) -> Floats:
-        return self._join([self.model(texts, device), *(view(texts) for view in self.ngrams)])
+        return self._with_spelling(self.model(texts, device), texts)
+
+    def _passages(self, texts: list[str]) -> list[Window]:
+        """Parts that are short enough for the n-grams, which drop whatever follows."""
+        return windows(texts, lambda parts: parts, MAX_CHARACTERS if self.model.reads_all else inf)
+
+    def _spelling(self, texts: list[str]) -> list[Floats]:
+        views: list[list[Floats]] = [[] for _ in self.ngrams]
+        for passages in map(self._passages, runs(texts, CHARACTERS_AT_ONCE)):
+            for view, ngrams in zip(views, self.ngrams, strict=True):
+                view.append(pool(passages, ngrams([passage.text for passage in passages])))
+        return [np.concatenate(view) for view in views]
+
+    def _with_spelling(self, meaning: Floats, texts: Sequence[str]) -> Floats:
+        joined = np.empty((len(texts), sum(len(s.centre) for s in self.spheres)), np.float32)
+        for part in blocks(len(texts), meaning.shape[1]):
+            joined[part] = self._join([meaning[part], *self._spelling(list(texts[part]))])
+        return joined
 
     def _join(self, views: list[Floats]) -> Floats:
         return np.hstack([sphere(view) for sphere, view in zip(self.spheres, views, strict=True)])

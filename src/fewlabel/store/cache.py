@@ -2,53 +2,105 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from hashlib import sha256
-from itertools import chain
+from itertools import islice
 from pathlib import Path
+from time import monotonic
+from typing import Any
+from zlib import crc32
 
 import numpy as np
 from platformdirs import user_cache_path
 
 from fewlabel.arrays import Floats
-from fewlabel.errors import InputError
 
 KEYS_PER_QUERY = 900  # Old SQLite builds take at most 999 parameters.
+SECONDS_BETWEEN_SAVES = 1.0
+TABLE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, checksum INTEGER)"
+# The casts are for damaged rows, which can hold a value of any type.
+ROWS = "SELECT CAST(key AS BLOB), CAST(vector AS BLOB), CAST(checksum AS INTEGER) FROM vectors"
+DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("FEWLABEL_CACHE") or user_cache_path("fewlabel"))
+    return Path(os.environ.get("FEWLABEL_CACHE") or user_cache_path("fewlabel")).expanduser()
 
 
 class VectorCache:
-    """One encoder's vectors. SQLite keeps the file whole through kills and parallel runs."""
+    """One encoder's vectors. No fault of the cache ends a run: what is lost is encoded again.
+
+    SQLite keeps the file whole through kills and parallel runs, but does not notice a changed
+    byte inside a value, so each row has a checksum.
+    """
 
     def __init__(self, encoder_id: str) -> None:
         self.file = cache_folder() / "vectors" / f"{sha256(encoder_id.encode()).hexdigest()}.db"
-        self.file.parent.mkdir(parents=True, exist_ok=True)
-        self._run("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)", [()])
+        self.writable = True
 
-    def get(self, keys: Sequence[bytes]) -> dict[bytes, Floats]:
-        """The vectors that are known among `keys`."""
-        chunks = (keys[at : at + KEYS_PER_QUERY] for at in range(0, len(keys), KEYS_PER_QUERY))
-        rows = chain.from_iterable(
-            self._run(f"SELECT * FROM vectors WHERE key IN ({','.join('?' * len(c))})", [c])
-            for c in chunks
-        )
-        return {key: np.frombuffer(vector, "<f4") for key, vector in rows}
+    def get(self, keys: Iterable[bytes]) -> Iterator[Floats | None]:
+        """Each key's vector, if it is known."""
+        keys = iter(keys)
+        while chunk := list(islice(keys, KEYS_PER_QUERY)):
+            known = {}
+            with suppress(OSError, sqlite3.Error):
+                rows = self._run(f"{ROWS} WHERE key IN ({','.join('?' * len(chunk))})", [chunk])
+                known = {
+                    key: np.frombuffer(vector, "<f4")
+                    for key, vector, checksum in rows
+                    if key and vector and crc32(key + vector) == checksum
+                }
+            yield from map(known.get, chunk)
 
     def put(self, vectors: dict[bytes, Floats]) -> None:
-        rows = [(key, vector.astype("<f4").tobytes()) for key, vector in vectors.items()]
-        self._run("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
-
-    def _run(self, query: str, calls: Iterable[Sequence[bytes]]) -> list[tuple[bytes, bytes]]:
-        """Run `query` once for each set of parameters, in one transaction."""
+        if not (vectors and self.writable):
+            return
+        packed = ((key, vector.astype("<f4").tobytes()) for key, vector in vectors.items())
+        rows = [(key, vector, crc32(key + vector)) for key, vector in packed]
         try:
-            with closing(sqlite3.connect(self.file, timeout=60)) as database, database:
-                return [row for values in calls for row in database.execute(query, values)]
-        except sqlite3.DatabaseError as error:
-            raise InputError(
-                f"The cache {self.file} cannot be used ({error}). "
-                "Delete that file, or set FEWLABEL_CACHE to another folder."
-            ) from error
+            self._run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+        except (OSError, sqlite3.Error) as error:
+            self.writable = False
+            warnings.warn(
+                f"Vectors cannot be saved in {self.file.parent} ({error}), so the next run will "
+                "encode them again. Make room there, or set FEWLABEL_CACHE to another folder.",
+                stacklevel=2,
+            )
+
+    @contextmanager
+    def saving(self) -> Iterator[Callable[[dict[bytes, Floats]], None]]:
+        """Yields a `put` that writes about once a second, since each write waits for the disk."""
+        unsaved: dict[bytes, Floats] = {}
+        due = monotonic()
+
+        def save(vectors: dict[bytes, Floats]) -> None:
+            nonlocal due
+            unsaved.update(vectors)
+            if monotonic() >= due:
+                self.put(unsaved)
+                unsaved.clear()
+                due = monotonic() + SECONDS_BETWEEN_SAVES
+
+        try:
+            yield save
+        finally:
+            self.put(unsaved)
+
+    def _run(self, query: str, calls: Sequence[Sequence[Any]]) -> list[Any]:
+        try:
+            return self._transact(query, calls)
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            # The low byte is the kind of error. One that cannot be decoded quotes damaged bytes.
+            if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in DAMAGE:
+                raise
+        self.file.unlink(missing_ok=True)
+        return self._transact(query, calls)
+
+    def _transact(self, query: str, calls: Sequence[Sequence[Any]]) -> list[Any]:
+        """Run `query` once for each set of parameters, in one transaction."""
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(self.file, timeout=60)) as database, database:
+            database.execute(TABLE)
+            return [row for values in calls for row in database.execute(query, values)]

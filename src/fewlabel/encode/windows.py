@@ -1,0 +1,77 @@
+"""Texts of any length as windows that a model can read whole, and those as batches."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
+from math import ceil, inf
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fewlabel.arrays import Floats
+from fewlabel.encode.reduce import unit_rows
+
+FILL = 0.85
+"""Texts are cut by characters. This leaves room for parts that hold more tokens than the rest."""
+
+Tokenize = Callable[[list[str]], Sequence[Sequence[Any]]]
+
+
+class Window(NamedTuple):
+    owner: int
+    """The position of the text that it is part of."""
+    text: str
+    tokens: Sequence[Any]
+
+
+def windows(texts: list[str], tokenize: Tokenize, limit: float = inf) -> list[Window]:
+    """Windows of at most `limit` tokens, which together hold every character."""
+    done: list[Window] = []
+    pending = list(enumerate(texts))
+    while pending:
+        tried = zip(pending, tokenize([text for _, text in pending]), strict=True)
+        pending = []
+        for (owner, text), tokens in tried:
+            if len(tokens) <= limit or len(text) < 2:
+                done.append(Window(owner, text, tokens))
+            else:
+                pending += [(owner, part) for part in _cut(text, len(tokens) / (FILL * limit))]
+    return done
+
+
+def _cut(text: str, parts: float) -> list[str]:
+    """At least this many parts of like length, which end between words where there are spaces."""
+    count = min(ceil(parts), len(text))
+    reach = len(text) // count // 10
+    marks = (len(text) * part // count for part in range(1, count))
+    spaces = ((text.rfind(" ", mark - reach, mark), mark) for mark in marks)
+    ends = [0, *(space if space > 0 else mark for space, mark in spaces), len(text)]
+    return [text[start:end] for start, end in pairwise(ends)]
+
+
+def pool(parts: list[Window], vectors: Floats) -> Floats:
+    """For each text, the mean direction of its windows' `vectors`, weighted by their tokens."""
+    owners = [part.owner for part in parts]
+    sizes = np.array([[len(part.tokens) or 1] for part in parts], np.float32)
+    sums = np.zeros((max(owners) + 1, vectors.shape[1]), np.float32)
+    np.add.at(sums, owners, sizes * unit_rows(vectors))
+    return unit_rows(sums)
+
+
+def runs(texts: Iterable[str], characters: int) -> Iterator[list[str]]:
+    """The texts in order, in lists of about this many characters."""
+    run, size = [], 0
+    for text in texts:
+        run.append(text)
+        if (size := size + len(text) + 10) >= characters:  # Even an empty text has tokens.
+            yield run
+            run, size = [], 0
+    if run:
+        yield run
+
+
+def batches(longest_first: list[Window], tokens: int) -> Iterator[list[Window]]:
+    """Batches that hold at most this many tokens when padded, or one window."""
+    start = 0
+    while start < len(longest_first):
+        size = max(1, tokens // max(1, len(longest_first[start].tokens)))
+        yield longest_first[start : (start := start + size)]
