@@ -39,19 +39,18 @@ def small() -> nn.Module:
 def seconds_a_step(method: str, options: argparse.Namespace, precision: str) -> float:
     starts, progress = [], loop.Plan.progress
 
-    def timed(plan: loop.Plan):
-        for share in progress(plan):
-            if options.device != "cpu":
-                torch.accelerator.synchronize()
-            starts.append(perf_counter())
-            yield share
+    def timed(plan: loop.Plan, step: int, seconds: float) -> float:
+        if options.device != "cpu":
+            torch.accelerator.synchronize()
+        starts.append(perf_counter())
+        return progress(plan, step, seconds)
 
     model = fewlabel.create(method, device=options.device, precision=precision, random_state=0)
     settings = FIXMATCH | {
         "network": small() if options.net == "small" else "wrn-28-2",
         "augment": "flip+shift",
         "strong_augment": "flip+shift+randaugment+cutout",
-        "max_steps": WARM_UP + options.steps + 1,
+        "max_steps": WARM_UP + options.steps,
     }
     model.set_params(**{key: settings[key] for key in settings.keys() & model.get_params().keys()})
     images = np.random.default_rng(0).integers(0, 256, (600, 32, 32, 3), np.uint8)

@@ -1,15 +1,13 @@
-from itertools import count
-
 import numpy as np
 import pytest
 import torch
 from torch import nn
 
-from fewlabel.training import layers, loop, networks, tuning
+from fewlabel.training import layers, networks, tuning
 from fewlabel.training.batches import TrainingSet
 from fewlabel.training.loop import Plan, train
 from fewlabel.training.losses import entropy
-from fewlabel.training.optimizers import LeeMomentum, Optimizer
+from fewlabel.training.optimizers import Optimizer
 from fewlabel.training.pretrain import DenoisingAutoEncoder, pretrain
 from fewlabel.training.schedules import SCHEDULES
 
@@ -25,7 +23,13 @@ def unlabelled(items):
 
 def test_lees_update_worked_by_hand():
     weight = nn.Parameter(torch.tensor([1.0]))
-    update = LeeMomentum([weight], rate=1.5, decay=0)
+    recipe = Optimizer("lee")
+    optimizer = recipe.build([weight])
+
+    def update(progress):
+        optimizer.param_groups[0].update(recipe.settings_at(progress))
+        optimizer.step()
+
     weight.grad = torch.tensor([2.0])
     update(0.0)
     assert weight.item() == pytest.approx(1 - 0.5 * 1.5 * 2)
@@ -90,11 +94,10 @@ def test_the_average_takes_batch_norm_statistics_and_the_state_is_trained():
     assert not torch.equal(state.weight, before)
 
 
-def test_progress_follows_steps_or_the_clock_whichever_is_ahead(monkeypatch):
-    assert list(Plan(steps=4).progress()) == [0.125, 0.375, 0.625, 0.875]
-    monkeypatch.setattr(loop, "perf_counter", count().__next__)
-    assert list(Plan(steps=None, seconds=4).progress()) == [0, 0.25, 0.5, 0.75]
-    assert len(list(Plan(steps=1000, seconds=4).progress())) == 4
+def test_progress_follows_steps_or_the_clock_whichever_is_ahead():
+    assert [Plan(steps=4).progress(n, 99) for n in range(4)] == [0.125, 0.375, 0.625, 0.875]
+    assert [Plan(steps=None, seconds=4).progress(n, n + 1) for n in range(4)] == [0, 0.5, 0.75, 1]
+    assert [Plan(steps=10, seconds=4).progress(n, 2) for n in (1, 9)] == [0.5, 0.95]
 
 
 def test_the_adversary_moves_only_the_state_and_the_loss_only_the_network():
@@ -138,6 +141,6 @@ def test_a_module_that_cannot_take_a_faster_form_keeps_its_own(monkeypatch):
 
     assert is_channels_last(Offset(3, 4, 3))
     assert not is_channels_last(Viewing(3, 4, 3))
-    monkeypatch.setattr(tuning, "has_fast_bfloat16", lambda _: True)
-    assert tuning.gains_from_bfloat16(Viewing(3, 4, 3), torch.rand(8, 3, 8, 8))
-    assert not tuning.gains_from_bfloat16(Offset(3, 4, 3), torch.rand(8, 3, 8, 8))
+    monkeypatch.setattr(tuning, "low_precision", lambda _: torch.bfloat16)
+    assert tuning.mixed_precision(Viewing(3, 4, 3), torch.rand(8, 3, 8, 8))
+    assert not tuning.mixed_precision(Offset(3, 4, 3), torch.rand(8, 3, 8, 8))

@@ -4,8 +4,10 @@ import ctypes
 import platform
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
 
 import torch
+from torch import Tensor
 
 from fewlabel.errors import InputError
 
@@ -33,6 +35,34 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 def same_draws(device: torch.device) -> AbstractContextManager[None]:
     """On leaving this, the random numbers start again from where they were on entering."""
     return torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type)
+
+
+def seed_draws(device: torch.device, seed: int) -> None:
+    """Like `torch.manual_seed`, but leaves other devices alone, and is quick."""
+    torch.default_generator.manual_seed(seed)
+    if device.type != "cpu":
+        with torch.accelerator.device_index(device.index):
+            torch.get_device_module(device).manual_seed(seed)
+
+
+def draws_so_far(device: torch.device) -> dict[str, Tensor]:
+    """The state of the random numbers, on the CPU and on `device`."""
+    draws = {"cpu": torch.get_rng_state()}
+    if device.type != "cpu":
+        draws[device.type] = torch.get_device_module(device).get_rng_state(device)
+    return draws
+
+
+def resume_draws(device: torch.device, draws: dict[str, Tensor]) -> None:
+    torch.set_rng_state(draws["cpu"])
+    if device.type != "cpu" and device.type in draws:
+        torch.get_device_module(device).set_rng_state(draws[device.type], device)
+
+
+@lru_cache(64)
+def constant(values: tuple[float, ...], device: torch.device) -> Tensor:
+    """Copied to the device once: each copy makes a GPU wait. Never change it in place."""
+    return torch.tensor(values, device=device)
 
 
 @contextmanager

@@ -224,6 +224,16 @@ def test_samples_of_images_are_images(name, generator):
     assert 0 <= samples.min() < 100 < samples.max() <= 255
 
 
+@pytest.mark.parametrize("variant", ["m2", "m1+m2"])
+def test_a_saved_vae_still_takes_its_pixels_as_bernoulli(variant, tmp_path):
+    images, y, _ = stripes()
+    model = quick("vae", variant=variant, max_steps=3, network="dense").fit(images, y)
+    model.save(tmp_path)
+    loaded = fewlabel.load(tmp_path)
+    assert (loaded.predict_proba(images) == model.predict_proba(images)).all()
+    assert (loaded.sample(3, random_state=0) == model.sample(3, random_state=0)).all()
+
+
 @pytest.mark.parametrize("variant", ["m2", "m1+m2", "independent", "m1"])
 def test_a_vae_draws_the_class_that_is_asked_for(variant, tmp_path):
     x, y, truth = blobs()

@@ -120,7 +120,7 @@ def test_with_one_label_a_class_auto_sees_when_plain_pixels_are_clearer(glyphs):
 
 
 def test_auto_never_keeps_a_network_that_has_not_learned(glyphs, monkeypatch):
-    monkeypatch.setattr("fewlabel.training.loop.Plan.progress", lambda _: iter([0.0]))
+    monkeypatch.setattr("fewlabel.training.loop.Plan.progress", lambda _, step, __: step)
     images, truth = (part[:600] for part in glyphs)
     model = fewlabel.AutoClassifier(random_state=0).fit(images, draw_labels(truth, 50, 0))
     assert model.score(images, truth) > 0.8

@@ -9,7 +9,9 @@ from typer import Argument, Option
 
 from fewlabel.cli.source import Data, Encoding, Id, Sheet, Source, with_source
 from fewlabel.registry import USUAL_COMPARISON
+from fewlabel.store.checkpoint import checkpoints
 
+CHECKPOINTS = ".checkpoints"
 SECONDS_TO_WRITE = 1.5
 """What a time budget leaves for the report and the other results."""
 
@@ -60,7 +62,8 @@ def fit(
         model.set_params(time_budget=max(budget - overhead, budget / 2))
     ignored = time_budget is not None and not hasattr(model, "time_budget")
     notes = [f"{method} runs to its end, whatever the time budget."] if ignored else []
-    run_fit(model, source.read, source.files, out, probabilities, notes)
+    with checkpoints(out / CHECKPOINTS):
+        run_fit(model, source.read, source.files, out, probabilities, notes)
 
 
 @app.command()
@@ -140,7 +143,8 @@ def compare(
     names = [name.strip() for name in methods.split(",")]
     models = configure(names, settings, encoder, device, seed)
     counts = whole_numbers("--label-counts", label_counts) if label_counts else None
-    run_compare(models, source.read(), source.files, counts, draws, seed, out)
+    with checkpoints(out / CHECKPOINTS):
+        run_compare(models, source.read(), source.files, counts, draws, seed, out)
 
 
 @app.command()
@@ -160,9 +164,10 @@ def reproduce(
     from fewlabel.cli.reproduce import run_reproduce
     from fewlabel.cli.settings import parse_settings, whole_numbers
 
-    run_reproduce(
-        paper, whole_numbers("--seeds", seeds), parse_settings(settings), quick, device, out
-    )
+    draws, changes = whole_numbers("--seeds", seeds), parse_settings(settings)
+    out = out or Path(f"fewlabel-{paper}")
+    with checkpoints(out / CHECKPOINTS):
+        run_reproduce(paper, draws, changes, quick, device, out)
 
 
 @app.command()

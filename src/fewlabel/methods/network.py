@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from time import perf_counter
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -11,12 +12,17 @@ import torch
 from torch import Tensor, nn
 
 from fewlabel.arrays import Array, Floats, Ints
-from fewlabel.devices import find_device, same_draws
+from fewlabel.devices import find_device, same_draws, seed_draws
 from fewlabel.errors import InputError
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import BelowOne, Count, CountOrZero, Positive, Weight
+from fewlabel.processes import together
+from fewlabel.registry import method_name
+from fewlabel.store.checkpoint import checkpoints_of
 from fewlabel.training.augment.names import AugmentationSetting, find_augmentation
 from fewlabel.training.batches import Step, TrainingSet, as_tensor
+from fewlabel.training.fingerprint import fingerprint
+from fewlabel.training.footprint import require_room_for_items, require_room_for_steps
 from fewlabel.training.inference import logits_of, require_fit, seconds_to_predict
 from fewlabel.training.loop import Plan, train
 from fewlabel.training.losses import cross_entropy, entropy, log_probabilities
@@ -24,7 +30,7 @@ from fewlabel.training.networks import Design
 from fewlabel.training.optimizers import Optimizer
 from fewlabel.training.pretrain import pretrain
 from fewlabel.training.schedules import Schedule, linear_ramp
-from fewlabel.training.tuning import channels_last, gains_from_bfloat16
+from fewlabel.training.tuning import channels_last, mixed_precision
 
 PASSES_OVER_SMALL_DATA = 300
 
@@ -60,7 +66,7 @@ class NetworkMethod(Method):
     usual_steps
         With neither of those, the updates for (vectors, images). Small data gets fewer.
     batch_size, unlabeled_ratio
-        Labelled items a step, and unlabelled items for each of them.
+        Labelled items a step, and unlabelled items for each of them. Processes share the step.
     optimizer, learning_rate, weight_decay
         "adamw", "sgd" or "lee". None takes the optimiser's own default.
     momentum, schedule
@@ -74,7 +80,7 @@ class NetworkMethod(Method):
         Updates of denoising auto-encoder training for each hidden layer of a dense network,
         and the share of (inputs, hidden units) that it zeroes.
     precision
-        "auto" trains large networks in bfloat16 where the hardware has it and the network takes it.
+        "auto" trains large networks in 16 bits where the hardware gains and the network takes it.
     """
 
     network: str | nn.Module = "auto"
@@ -159,8 +165,12 @@ class NetworkMethod(Method):
             raise InputError(f"The saved weights do not fit this network. {error}") from error
 
     def _fit(self, x: Array, codes: Ints) -> Floats:
+        return together(partial(self._fit_seeded, x, codes, self._seed()))
+
+    def _fit_seeded(self, x: Array, codes: Ints, seed: int) -> Floats:
         start, device = perf_counter(), find_device(self.device)
         self.input_shape_ = x.shape[1:]
+        require_room_for_items(x.nbytes, device)
         data = TrainingSet(
             as_tensor(x).to(device),
             torch.as_tensor(codes, device=device),
@@ -168,9 +178,11 @@ class NetworkMethod(Method):
             math.ceil(self.batch_size * self.unlabeled_ratio),
         )
         with same_draws(device):
-            torch.manual_seed(self._seed())
+            seed_draws(device, seed)
             network = self._new_network().to(device)
-            plan = self._plan(data, network)
+            require_room_for_steps(network, data)
+            checkpoints = checkpoints_of(partial(self._run_name, x, codes, seed))
+            plan = replace(self._plan(data, network), checkpoints=checkpoints)
             if self.time_budget:
                 plan = plan.shortened(
                     seconds_to_predict(network, x, device) + perf_counter() - start
@@ -179,6 +191,16 @@ class NetworkMethod(Method):
                 self._pretrain(network, data, plan)
                 plan = replace(plan, seconds=plan.seconds and plan.seconds * 0.75)
             return self._train(network, data, plan, x)
+
+    def _run_name(self, x: Array, codes: Ints, seed: int) -> str:
+        """A stopped run carries on with any device or time budget, and unseeded with any seed."""
+        free = {
+            "device": None,
+            "time_budget": bool(self.time_budget),
+            "random_state": None if self.random_state is None else seed,
+        }
+        parameters = self.get_params(deep=False) | free
+        return f"{method_name(type(self))}-{fingerprint(parameters, x, codes)}"
 
     def _train(self, network: nn.Module, data: TrainingSet, plan: Plan, x: Array) -> Floats:
         """Set `network_`, and return the items' class probabilities."""
@@ -190,8 +212,8 @@ class NetworkMethod(Method):
 
     def _pretrain(self, network: nn.Module, data: TrainingSet, plan: Plan) -> None:
         seconds = plan.seconds and plan.seconds * 0.25
-        plan = Plan(
-            steps=self.pretrain_steps, seconds=seconds, mixed_precision=plan.mixed_precision
+        plan = replace(
+            plan, steps=self.pretrain_steps, seconds=seconds, averaging=0, adversary=None
         )
         pretrain(network, data, plan, self.pretrain_masking)
 
@@ -211,7 +233,7 @@ class NetworkMethod(Method):
                 self.optimizer, self.learning_rate, self.weight_decay, self.momentum, self.schedule
             ),
             averaging=self.averaging,
-            mixed_precision=self.precision == "auto" and gains_from_bfloat16(network, sample),
+            precision=mixed_precision(network, sample) if self.precision == "auto" else None,
             augment=find_augmentation(self.augment, sample),
         )
 

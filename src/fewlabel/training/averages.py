@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from fewlabel.training.exchange import average_over_processes
+
 
 def running_decay(decay: float, number: int) -> float:
     """`decay`, capped so that an average spans at most about the last tenth of the steps so far."""
@@ -16,6 +18,7 @@ class RunningMean(nn.Module):
 
     def forward(self, value: Tensor, number: int) -> Tensor:
         """The mean, once the value of step `number` is in it."""
+        average_over_processes([value := value.clone()])
         return self.mean.lerp_(value, 1 - running_decay(self.decay, number)).clone()
 
 

@@ -1,5 +1,6 @@
 """The training set, held whole on the device, and the batches drawn from it."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 
 from fewlabel.arrays import Array, distinct_rows
 from fewlabel.labels import UNLABELED
+from fewlabel.processes import team_at_work
 from fewlabel.training.augment.names import Augmentation, unchanged
 
 
@@ -155,5 +157,10 @@ def statistics_kept(network: nn.Module) -> Iterator[None]:
             layer.track_running_stats = True
 
 
+def own_share(batch_size: int) -> int:
+    """How much of a batch this process draws."""
+    return math.ceil(batch_size / team_at_work().size)
+
+
 def _draw(rows: Tensor, size: int) -> Tensor:
-    return rows[torch.randint(len(rows), (size,), device=rows.device)]
+    return rows[torch.randint(len(rows), (own_share(size),), device=rows.device)]

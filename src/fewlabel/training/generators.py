@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewlabel.errors import InputError
+from fewlabel.training.footprint import require_room_for_layers
 from fewlabel.training.layers import RowNorm
 
 Body = Literal["dense", "convolutional"]
@@ -18,6 +19,7 @@ SMALLEST_DEVIATION = 0.1
 
 
 def perceptron(widths: Sequence[int], normalized: bool = False) -> nn.Sequential:
+    require_room_for_layers(widths)
     layers: list[nn.Module] = []
     for before, width in pairwise(widths[:-1]):
         layers += [nn.Linear(before, width), *[RowNorm(width)] * normalized, nn.ReLU()]
@@ -50,27 +52,35 @@ class Decoder(nn.Module):
         )
         self.log_deviation = nn.Parameter(torch.zeros(size))
         self.centre, self.spread = nn.Buffer(torch.zeros(size)), nn.Buffer(torch.ones(size))
-        self.bernoulli = nn.Buffer(torch.tensor(False))
+        # The buffer is saved, and the flag is read: each reading of a buffer makes a GPU wait.
+        self.bernoulli, self.is_bernoulli = nn.Buffer(torch.tensor(False)), False
+        self.register_load_state_dict_post_hook(Decoder._read_flag)
+
+    def _read_flag(self, _: object) -> None:
+        self.is_bernoulli = bool(self.bernoulli)
 
     def calibrate(self, items: Tensor) -> None:
         """Start from the items' own centre and spread, whatever their units."""
         flat = items.flatten(1)
-        self.bernoulli.fill_(items.ndim == 4 and flat.min() >= 0 and flat.max() <= 1)
+        self.is_bernoulli = bool(items.ndim == 4 and flat.min() >= 0 and flat.max() <= 1)
+        self.bernoulli.fill_(self.is_bernoulli)
         mean, spread = flat.mean(0), flat.std(0, correction=0)
-        self.centre.copy_(mean.logit(0.01) if self.bernoulli else mean)
+        self.centre.copy_(mean.logit(0.01) if self.is_bernoulli else mean)
         self.spread.copy_(spread.clamp(min=0.1 * spread.median() + 1e-3))
 
     def forward(self, codes: Tensor) -> Tensor:
         """The mean item for each code."""
         raw = self.body(codes).float()
-        mean = (raw + self.centre).sigmoid() if self.bernoulli else raw * self.spread + self.centre
+        mean = (
+            (raw + self.centre).sigmoid() if self.is_bernoulli else raw * self.spread + self.centre
+        )
         return mean.view(-1, *self.shape)
 
     def surprise(self, codes: Tensor, items: Tensor) -> Tensor:
         """-log p(item | code), summed over the features. `codes` may be K x N x width."""
         raw = self.body(codes.flatten(0, -2)).float().unflatten(0, codes.shape[:-1])
         flat = items.flatten(1)
-        if self.bernoulli:
+        if self.is_bernoulli:
             logits = raw + self.centre
             return (F.softplus(logits) - flat * logits).sum(-1)
         deviation = self.log_deviation.exp() + SMALLEST_DEVIATION
@@ -109,6 +119,7 @@ class AutoEncoder(nn.Module):
         super().__init__()
         if not hidden:
             raise InputError("A VAE needs at least one width in generator_hidden.")
+        require_room_for_layers([math.prod(shape), *hidden])
         # The first layer is split, so that an item goes through it once for all its classes.
         self.from_item = nn.Linear(math.prod(shape), hidden[0])
         self.from_class = nn.Parameter(torch.zeros(classes, hidden[0]))
@@ -118,7 +129,7 @@ class AutoEncoder(nn.Module):
     def posterior(self, items: Tensor, y: Tensor | None = None) -> Gaussian:
         flat, decoder = items.flatten(1), self.decoder
         hidden = self.from_item(
-            flat if decoder.bernoulli else (flat - decoder.centre) / decoder.spread
+            flat if decoder.is_bernoulli else (flat - decoder.centre) / decoder.spread
         )
         return Gaussian.from_outputs(
             self.encoder(hidden if y is None else hidden + y @ self.from_class)

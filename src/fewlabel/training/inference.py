@@ -7,7 +7,9 @@ from torch import Tensor, nn
 
 from fewlabel.arrays import Array
 from fewlabel.errors import DivergenceError, InputError
+from fewlabel.processes import shared_map, team_at_work
 from fewlabel.training.batches import as_float, as_tensor
+from fewlabel.training.exchange import on_cpu
 from fewlabel.training.features import logits_and_features
 
 BATCH_SIZE = 256
@@ -16,27 +18,32 @@ BATCH_SIZE = 256
 @torch.no_grad()
 def logits_of(network: nn.Module, x: Array, device: torch.device) -> Tensor:
     network.to(device).eval()
-    batches = as_tensor(x).split(BATCH_SIZE)
-    logits = torch.cat([network(as_float(batch.to(device))).cpu() for batch in batches])
+    batches = _batches(as_tensor(x), device)
+    logits = torch.cat(shared_map(lambda batch: network(as_float(batch.to(device))).cpu(), batches))
     if not logits.isfinite().all():
         raise DivergenceError("The network's outputs are NaN or infinite. Lower learning_rate.")
     return logits
 
 
 def seconds_to_predict(network: nn.Module, x: Array, device: torch.device) -> float:
-    logits_of(network, x[:BATCH_SIZE], device)  # The first batch pays for setting up.
+    batches = _batches(as_tensor(x), device)
+    first = batches[0].numpy()
+    logits_of(network, first, device)  # The first batch pays for setting up.
     start = perf_counter()
-    logits_of(network, x[:BATCH_SIZE], device)
-    return (perf_counter() - start) * max(1, len(x) / BATCH_SIZE)
+    logits_of(network, first, device)
+    return (perf_counter() - start) * max(1, len(x) / len(first) / team_at_work().size)
 
 
 @torch.no_grad()
 def outputs_and_features(network: nn.Module, items: Tensor) -> tuple[Tensor, Tensor]:
     """The logits and last hidden layer of items that are on the network's device, on the CPU."""
     was_training = network.training
-    parts = [logits_and_features(network.eval(), as_float(b)) for b in items.split(BATCH_SIZE)]
+    parts = shared_map(
+        lambda batch: on_cpu(list(logits_and_features(network.eval(), as_float(batch)))),
+        _batches(items, items.device),
+    )
     network.train(was_training)
-    logits, features = (torch.cat(part).cpu() for part in zip(*parts, strict=True))
+    logits, features = (torch.cat(part) for part in zip(*parts, strict=True))
     return logits, features
 
 
@@ -55,3 +62,10 @@ def require_fit(network: nn.Module, sample: Tensor, classes: int) -> None:
             f"The network must give one logit for each of the {classes} classes, "
             f"shape {(len(sample), classes)} for this batch, but gives {got}."
         )
+    if not any(weight.requires_grad for weight in network.parameters()):
+        raise InputError("The network has no weights to train. Leave at least a layer unfrozen.")
+
+
+def _batches(items: Tensor, device: torch.device) -> tuple[Tensor, ...]:
+    """A CPU is fastest on what fits its cache, and a GPU on much at once."""
+    return items.split(BATCH_SIZE if device.type == "cpu" else 4 * BATCH_SIZE)

@@ -1,25 +1,31 @@
-"""The one training loop. It owns steps, optimisers, weight averaging, precision and progress."""
+"""The one training loop. It owns steps, weight averaging, checkpoints, processes and progress."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from time import perf_counter
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from fewlabel.devices import reusing_memory
+from fewlabel.devices import draws_so_far, resume_draws, reusing_memory, seed_draws
 from fewlabel.errors import DivergenceError
+from fewlabel.processes import from_first, team_at_work
 from fewlabel.progress import stage
+from fewlabel.store.checkpoint import Checkpoint
 from fewlabel.training.augment.names import Augmentation, unchanged
 from fewlabel.training.averages import WeightAverage, running_decay
 from fewlabel.training.batches import Step, TrainingSet
+from fewlabel.training.exchange import follow_first, on_cpu
 from fewlabel.training.optimizers import Optimizer
+from fewlabel.training.player import Objective, Player
 
 STEPS_BETWEEN_CHECKS = 20  # Reading the loss makes a GPU wait, so it is not done at every step.
-
-Objective = Callable[[Step], Tensor]
+MOST_TIME_SAVING = 0.05
+"""The share of a run that checkpoints may take. A large network's are written less often."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,9 +40,12 @@ class Plan:
     averaging: float = 0.0
     separate_teacher: bool = False
     """Start the average from fresh weights. Its decay is then not capped: that would erase them."""
-    mixed_precision: bool = False
+    precision: torch.dtype | None = None
+    """The 16-bit type of mixed precision."""
     augment: Augmentation = unchanged
     strong: Augmentation = unchanged
+    checkpoints: Iterator[Checkpoint] = field(default_factory=lambda: iter(()))
+    """Each call of `train` takes the next."""
     description: str = "Training"
 
     def shortened(self, seconds: float) -> "Plan":
@@ -45,15 +54,11 @@ class Plan:
             self, seconds=self.seconds and max(self.seconds - seconds, self.seconds / 10)
         )
 
-    def progress(self) -> Iterator[float]:
-        """The share of the run that is done, at the middle of each step."""
-        start = perf_counter()
-        for step in count():
-            by_steps = (step + 0.5) / self.steps if self.steps else 0.0
-            by_time = (perf_counter() - start) / self.seconds if self.seconds and step else 0.0
-            if max(by_steps, by_time) >= 1:
-                return
-            yield max(by_steps, by_time)
+    def progress(self, step: int, seconds: float) -> float:
+        """The share of the run that is done at the middle of this step, after these seconds."""
+        by_steps = (step + 0.5) / self.steps if self.steps else 0.0
+        by_time = from_first(partial(float, seconds / self.seconds)) if self.seconds and step else 0
+        return max(by_steps, by_time)
 
 
 def train(
@@ -67,47 +72,110 @@ def train(
 
     That is the running average of the weights, or with no averaging `network` itself.
     """
-    start, device = perf_counter(), data.items.device
-    state = nn.Module() if state is None else state
-    trained = nn.ModuleList([network, state]).to(device).train()
-    teacher = _new_teacher(network, plan)
-    sides = [(loss, network), (plan.adversary, state)] if plan.adversary else [(loss, trained)]
-    players = [_Player(objective, module, plan) for objective, module in sides]
-    average = WeightAverage(teacher, network)
-    losses = torch.zeros((), device=device)
+    start = perf_counter()
+    run = _Run(network, nn.Module() if state is None else state, loss, data, plan)
+    plan = plan.shortened(perf_counter() - start)
+    checkpoint = next(plan.checkpoints, None)
+    if saved := from_first(lambda: checkpoint and checkpoint.read()):
+        run.load_state_dict(saved)
+    start, saver = perf_counter() - run.seconds, _Saver(run, checkpoint)
 
     with stage(plan.description) as report, reusing_memory():
-        for number, progress in enumerate(plan.shortened(perf_counter() - start).progress()):
-            step = Step(network, teacher, state, plan.augment, progress, data, number, plan.strong)
-            for player in players:
-                losses += player.move(step)
-            if plan.averaging:
-                capped = running_decay(plan.averaging, number)
-                average.update(plan.averaging if plan.separate_teacher else capped)
+        for number in count(run.steps):
+            if (progress := plan.progress(number, run.seconds)) >= 1:
+                break
+            run.advance(progress)
+            run.seconds = perf_counter() - start
             if number % STEPS_BETWEEN_CHECKS == 0:
-                _require_finite([losses], number)
+                run.require_finite()
                 report(progress)
-    _require_finite([losses, *teacher.parameters()], number)
-    trained.zero_grad()
-    return teacher.eval()
+            saver.save_if_due()
+    run.require_finite(*run.teacher.parameters())
+    saver.finish()
+    run.modules.zero_grad()
+    return run.teacher.eval()
 
 
-class _Player:
-    """A loss, and the optimiser of the weights that are to lower it."""
+class _Run:
+    """Everything that changes in training."""
 
-    def __init__(self, loss: Objective, module: nn.Module, plan: Plan) -> None:
-        self.loss, self.mixed_precision = loss, plan.mixed_precision
-        self.weights = [weight for weight in module.parameters() if weight.requires_grad]
-        self.update = plan.optimizer(self.weights)
+    def __init__(
+        self, network: nn.Module, state: nn.Module, loss: Objective, data: TrainingSet, plan: Plan
+    ) -> None:
+        self.network, self.state, self.data, self.plan = network, state, data, plan
+        self.device, self.steps, self.seconds = data.items.device, 0, 0.0
+        trained = nn.ModuleList([network, state]).to(self.device).train()
+        self.teacher = _new_teacher(network, plan)
+        self.modules = nn.ModuleList([network, state, *[self.teacher] * bool(plan.averaging)])
+        follow_first(self.modules)
+        sides = [(loss, network), (plan.adversary, state)] if plan.adversary else [(loss, trained)]
+        self.players = [Player(*side, plan.optimizer, plan.precision) for side in sides]
+        self.average = WeightAverage(self.teacher, network)
+        self.losses = torch.zeros((), device=self.device)
+        self.seed = from_first(torch.initial_seed)
 
-    def move(self, step: Step) -> Tensor:
-        with torch.autocast(step.data.items.device.type, torch.bfloat16, self.mixed_precision):
-            value = self.loss(step)
-        for weight in self.weights:
-            weight.grad = None
-        value.backward(inputs=self.weights)
-        self.update(step.progress)
-        return value.detach()
+    def advance(self, progress: float) -> None:
+        plan, number = self.plan, self.steps
+        if rank := team_at_work().rank:
+            # Each process draws its own batches, and a checkpoint needs only the first's draws.
+            seed_draws(self.device, hash((self.seed, rank, number)))
+        modules = self.network, self.teacher, self.state
+        step = Step(*modules, plan.augment, progress, self.data, number, plan.strong)
+        for player in self.players:
+            self.losses += player.move(step)
+        if plan.averaging:
+            capped = running_decay(plan.averaging, number)
+            self.average.update(plan.averaging if plan.separate_teacher else capped)
+        self.steps += 1
+
+    def is_finite(self, *weights: Tensor) -> bool:
+        return all(tensor.isfinite().all() for tensor in (self.losses, *weights))
+
+    def require_finite(self, *weights: Tensor) -> None:
+        if not self.is_finite(*weights):
+            raise DivergenceError(
+                "Training diverged: the loss or the weights were NaN or infinite by step "
+                f"{self.steps}. Lower learning_rate, or the weight of the unlabelled term."
+            )
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "steps": self.steps,
+            "seconds": self.seconds,
+            "modules": self.modules.state_dict(),
+            "players": [player.state_dict() for player in self.players],
+            "draws": draws_so_far(self.device),
+        }
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        self.steps, self.seconds = saved["steps"], saved["seconds"]
+        self.modules.load_state_dict(saved["modules"])
+        for player, moments in zip(self.players, saved["players"], strict=True):
+            player.load_state_dict(moments)
+        resume_draws(self.device, saved["draws"])
+
+
+class _Saver:
+    """Writes a run's checkpoint from time to time. A run that is over quickly gets none."""
+
+    def __init__(self, run: _Run, checkpoint: Checkpoint | None) -> None:
+        self.run, self.checkpoint, self.saved_steps = run, checkpoint, run.steps
+        self.due = perf_counter() + (checkpoint.seconds_between if checkpoint else 0)
+
+    def save_if_due(self) -> None:
+        if perf_counter() >= self.due:
+            self._save()
+
+    def finish(self) -> None:
+        if 0 < self.saved_steps < self.run.steps:
+            self._save()
+
+    def _save(self) -> None:
+        if self.checkpoint and self.run.is_finite():
+            start = perf_counter()
+            self.checkpoint.write(on_cpu(self.run.state_dict()))
+            wait = max(self.checkpoint.seconds_between, (perf_counter() - start) / MOST_TIME_SAVING)
+            self.saved_steps, self.due = self.run.steps, perf_counter() + wait
 
 
 def _new_teacher(network: nn.Module, plan: Plan) -> nn.Module:
@@ -118,11 +186,3 @@ def _new_teacher(network: nn.Module, plan: Plan) -> nn.Module:
         for layer in teacher.modules():
             getattr(layer, "reset_parameters", lambda: None)()
     return teacher
-
-
-def _require_finite(tensors: list[Tensor], step: int) -> None:
-    if not all(tensor.isfinite().all() for tensor in tensors):
-        raise DivergenceError(
-            f"Training diverged: the loss or the weights were NaN or infinite by step {step + 1}. "
-            "Lower learning_rate, or the weight of the unlabelled term."
-        )

@@ -8,7 +8,7 @@ def draw_shares(alpha: float, count: int, device: torch.device) -> Tensor:
     """`count` draws from Beta(alpha, alpha). At 0 that is 1: nothing is mixed in."""
     if not alpha:
         return torch.ones(count, device=device)
-    return torch.distributions.Beta(alpha, alpha).sample((count,)).to(device)
+    return torch.distributions.Beta(alpha, alpha).sample((count,)).to(device, non_blocking=True)
 
 
 def mix(rows: Tensor, partners: Tensor, shares: Tensor) -> Tensor:

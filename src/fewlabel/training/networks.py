@@ -9,6 +9,7 @@ from itertools import pairwise
 from torch import Tensor, nn
 
 from fewlabel.errors import InputError, unknown_name
+from fewlabel.training.footprint import require_room_for_layers
 from fewlabel.training.layers import Dropout, Mean, Positions, RowNorm
 
 ACTIVATIONS = {"relu": nn.ReLU, "sigmoid": nn.Sigmoid}
@@ -45,6 +46,7 @@ class Design:
 
 def dense(design: Design) -> nn.Sequential:
     widths = [math.prod(design.shape), *design.hidden]
+    require_room_for_layers([*widths, design.classes])
     layers: list[nn.Module] = [nn.Flatten(), design.disturbance(hidden=False)]
     for before, width in pairwise(widths):
         activation = ACTIVATIONS[design.activation]()

@@ -5,10 +5,10 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
-from fewlabel.devices import has_fast_bfloat16, same_draws
+from fewlabel.devices import low_precision, same_draws
 
 TOLERANCE = 0.15
-"""How far bfloat16 may move the logits, as a share of how far they differ between items."""
+"""How far 16 bits may move the logits, as a share of how far they differ between items."""
 
 
 def channels_last(network: nn.Module, shape: tuple[int, ...]) -> nn.Module:
@@ -24,23 +24,20 @@ def channels_last(network: nn.Module, shape: tuple[int, ...]) -> nn.Module:
     return converted
 
 
-def gains_from_bfloat16(network: nn.Module, sample: Tensor) -> bool:
-    """Whether bfloat16 would be faster here, and leave the network's outputs nearly as they are."""
+def mixed_precision(network: nn.Module, sample: Tensor) -> torch.dtype | None:
+    """A 16-bit type that is faster here, and leaves the network's outputs nearly as they are."""
     large = sample.ndim == 4 or sum(weight.numel() for weight in network.parameters()) > 500_000
-    if not (large and has_fast_bfloat16(sample.device)):
-        return False
+    if not (large and (dtype := low_precision(sample.device))):
+        return None
     trial = deepcopy(network).train()
 
-    def logits(bfloat16: bool) -> Tensor:
-        with (
-            same_draws(sample.device),
-            torch.autocast(sample.device.type, torch.bfloat16, bfloat16),
-        ):
+    def logits(mixed: bool) -> Tensor:
+        with same_draws(sample.device), torch.autocast(sample.device.type, dtype, mixed):
             return trial(sample).float()
 
     try:
         exact, rough = logits(False), logits(True)
         rough.sum().backward()
     except (RuntimeError, TypeError):
-        return False
-    return bool((rough - exact).norm() <= TOLERANCE * (exact - exact.mean(0)).norm())
+        return None
+    return dtype if (rough - exact).norm() <= TOLERANCE * (exact - exact.mean(0)).norm() else None

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from fewlabel.methods.consistency.base import Consistency
 from fewlabel.methods.network import Loss
 from fewlabel.training.batches import Step, TrainingSet, as_float
+from fewlabel.training.exchange import follow_first
 from fewlabel.training.inference import BATCH_SIZE
 from fewlabel.training.losses import squared_error
 
@@ -59,4 +60,5 @@ class EpochTargets(nn.Module):
             order = torch.randperm(len(self.logits), device=self.logits.device)
             for rows in order.tensor_split(max(1, len(order) // BATCH_SIZE)):
                 self.logits[rows] = step.guess(step.augment(as_float(step.data.items[rows])))
+            follow_first(self)
         return self.logits

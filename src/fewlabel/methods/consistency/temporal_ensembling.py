@@ -8,6 +8,7 @@ from fewlabel.methods.consistency.base import Consistency
 from fewlabel.methods.network import Loss
 from fewlabel.methods.parameters import BelowOne
 from fewlabel.training.batches import Queue, Step, TrainingSet
+from fewlabel.training.exchange import record
 from fewlabel.training.losses import squared_error
 
 
@@ -60,5 +61,5 @@ class Ensemble(nn.Module):
         """The rows' targets from their earlier visits; then this visit is added."""
         earlier = self.sums[rows]
         updated = earlier.lerp(z, 1 - self.decay)
-        self.sums[rows] = F.normalize(updated, p=1) if self.normalize else updated
+        record(self.sums, rows, F.normalize(updated, p=1) if self.normalize else updated)
         return F.normalize(earlier, p=1)  # A row of Z sums to 1 - decay^visits.

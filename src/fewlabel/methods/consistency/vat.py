@@ -1,13 +1,16 @@
 """Virtual adversarial training (Miyato 2018)."""
 
+from dataclasses import replace
+
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from fewlabel.devices import same_draws
 from fewlabel.methods.consistency.base import Consistency
 from fewlabel.methods.network import Loss
 from fewlabel.methods.parameters import Count, Positive
-from fewlabel.training.batches import Step, statistics_kept
+from fewlabel.training.batches import Step, TrainingSet, statistics_kept
+from fewlabel.training.loop import Plan
 from fewlabel.training.losses import divergence, log_probabilities
 
 USUAL_RADIUS = 0.4
@@ -53,6 +56,11 @@ class VAT(Consistency):
             d = unit(torch.autograd.grad(moved(probe), probe)[0])
         unlabeled = moved(epsilon * d)
         return Loss(self.labeled_loss(step.logits(step.x)[0], step), self.w(step) * unlabeled)
+
+    def _plan(self, data: TrainingSet, network: nn.Module) -> Plan:
+        """The probe's gradient is too small for float16."""
+        plan = super()._plan(data, network)
+        return replace(plan, precision=None) if plan.precision == torch.float16 else plan
 
 
 def unit(rows: Tensor) -> Tensor:

@@ -12,9 +12,11 @@ from fewlabel.labels import UNLABELED
 from fewlabel.methods.graph.syllabus import NEIGHBORS, Syllabus
 from fewlabel.methods.network import Loss, NetworkMethod
 from fewlabel.methods.parameters import BelowOne, Count, Positive, Weight
+from fewlabel.processes import team_at_work
 from fewlabel.progress import stage
 from fewlabel.training.augment.names import AugmentationSetting
 from fewlabel.training.batches import Step, TrainingSet
+from fewlabel.training.exchange import follow_first
 from fewlabel.training.inference import outputs_and_features
 from fewlabel.training.loop import Plan
 
@@ -84,4 +86,6 @@ class GraphDistill(NetworkMethod):
 
     def _revise(self, syllabus: Syllabus, network: nn.Module, progress: float) -> None:
         logits, features = outputs_and_features(network, syllabus.items)
-        syllabus.revise(self.probabilities(logits).numpy(), features.numpy(), progress)
+        if team_at_work().rank == 0:
+            syllabus.revise(self.probabilities(logits).numpy(), features.numpy(), progress)
+        follow_first(syllabus)

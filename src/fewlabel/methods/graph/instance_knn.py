@@ -21,6 +21,7 @@ from fewlabel.methods.network import Loss, NetworkMethod
 from fewlabel.methods.parameters import BelowOne, Count, Positive
 from fewlabel.training.augment.names import AugmentationSetting
 from fewlabel.training.batches import Queue, Step, TrainingSet
+from fewlabel.training.exchange import record
 from fewlabel.training.features import feature_width, logits_and_features
 from fewlabel.training.inference import logits_of
 from fewlabel.training.loop import Plan
@@ -62,7 +63,7 @@ class InstanceKNN(TransformerMixin, NetworkMethod):
         own = (v * bank[step.u_rows]).sum(1, keepdim=True)
         rest = (v @ bank[others].T).float().masked_fill(step.u_rows[:, None] == others, -torch.inf)
         loss = -(torch.cat([own, rest], 1) / self.temperature).log_softmax(1)[:, 0].mean()
-        bank[step.u_rows] = F.normalize(bank[step.u_rows].lerp(v.detach(), 1 - self.decay))
+        record(bank, step.u_rows, F.normalize(bank[step.u_rows].lerp(v.detach(), 1 - self.decay)))
         return Loss(loss.new_zeros(()), loss)
 
     def state(self, data: TrainingSet, network: nn.Module) -> nn.Module:

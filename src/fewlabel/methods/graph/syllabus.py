@@ -1,5 +1,7 @@
 """What the network of `graph-distill` is taught: labels from a graph, redone as it learns."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -18,6 +20,7 @@ FIRST_SHARE = 0.35
 SETTLED = 2e-4
 """The share of labels that a round must move for another to follow."""
 MOST_REPEATS = 6
+CARRIED = ("probabilities", "first")
 
 
 def first_labels(graph: Graph, codes: Ints) -> Floats:
@@ -37,10 +40,8 @@ class Syllabus(nn.Module):
 
     def __init__(self, data: TrainingSet, rows: Ints, neighbors: int) -> None:
         super().__init__()
-        self.rows, self.neighbors, self.is_settled = rows, neighbors, False
-        self.items = data.items if len(rows) == len(data.items) else data.items[rows]
-        self.codes = data.codes[rows].cpu().numpy()
-        self.features = edge_features(self.items) if self.items.ndim == 4 else _scaled(self.items)
+        self.data, self.neighbors, self.is_settled = data, neighbors, False
+        self._describe(rows)
         self.targets = nn.Buffer(data.codes.new_zeros(len(data.items), data.classes).float())
 
         graph = Graph(self.features, neighbors)
@@ -68,6 +69,22 @@ class Syllabus(nn.Module):
         # Most items are soon easy. Those that the network is still unsure of come up more often.
         shortfall = 1 - guesses[np.arange(len(labels)), labels]
         self._choose(progress, np.clip(1 + 30 * shortfall, 1, MOST_REPEATS).astype(int))
+
+    def get_extra_state(self) -> dict[str, Any]:
+        arrays = {name: torch.as_tensor(getattr(self, name)) for name in ("rows", *CARRIED)}
+        return arrays | {"taught": self.taught, "doubt": self.doubt, "is_settled": self.is_settled}
+
+    def set_extra_state(self, state: dict[str, Any]) -> None:
+        if not np.array_equal(state["rows"], self.rows):  # Another time budget, another sample.
+            self._describe(state["rows"].numpy())
+        self.probabilities, self.first = (state[name].numpy() for name in CARRIED)
+        self.taught = state["taught"].to(self.targets.device)
+        self.doubt, self.is_settled = state["doubt"], state["is_settled"]
+
+    def _describe(self, rows: Ints) -> None:
+        self.rows, self.codes = rows, self.data.codes[rows].cpu().numpy()
+        self.items = self.data.items if len(rows) == len(self.data.items) else self.data.items[rows]
+        self.features = edge_features(self.items) if self.items.ndim == 4 else _scaled(self.items)
 
     def _choose(self, progress: float, repeats: Ints) -> None:
         """Leave out the least sure of each class: fewer as the run goes on."""

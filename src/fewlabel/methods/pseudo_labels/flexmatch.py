@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from fewlabel.methods.pseudo_labels.fixmatch import FixMatch
 from fewlabel.training.batches import Step, TrainingSet
+from fewlabel.training.exchange import record
 
 
 class FlexMatch(FixMatch):
@@ -40,5 +41,5 @@ class Curriculum(nn.Module):
         """b from the guesses so far; then the confident ones of this batch are recorded."""
         ones = torch.ones_like(self.latest)  # bincount would make a GPU wait.
         counts = ones.new_zeros(self.classes + 2).scatter_add_(0, self.latest, ones)[:-1]
-        self.latest[rows] = torch.where(confident, guess, self.latest[rows])
+        record(self.latest, rows, torch.where(confident, guess, self.latest[rows]))
         return counts[:-1] / counts.max()

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from fewlabel.devices import constant
+
 LUMINANCE = (0.299, 0.587, 0.114)
 
 
@@ -97,7 +99,7 @@ def _blend(plain: Tensor, images: Tensor, factor: Tensor) -> Tensor:
 def _grey(images: Tensor) -> Tensor:
     if images.shape[1] != len(LUMINANCE):
         return images.mean(1, keepdim=True)
-    return (images * images.new_tensor(LUMINANCE)[:, None, None]).sum(1, keepdim=True)
+    return (images * constant(LUMINANCE, images.device)[:, None, None]).sum(1, keepdim=True)
 
 
 def _levels(images: Tensor) -> Tensor:

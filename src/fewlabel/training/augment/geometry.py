@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from fewlabel.devices import constant
+
 KNOTS = 5
 
 
@@ -18,7 +20,7 @@ def warp(
     ones = images.new_ones(count)
     matrix = torch.stack([entry * ones for row in rows for entry in row], 1).view(count, 2, 3)
     # The sampler wants each axis to run from -1 to 1.
-    matrix = matrix * images.new_tensor([[2 / width], [2 / height]])
+    matrix = matrix * constant((2 / width, 2 / height), images.device)[:, None]
     x = torch.arange(width, device=images.device) - (width - 1) / 2
     y = torch.arange(height, device=images.device) - (height - 1) / 2
     across = matrix[:, :, 0, None] * x + matrix[:, :, 2, None]

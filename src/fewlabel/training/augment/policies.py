@@ -45,8 +45,9 @@ OPERATIONS = {
 }
 
 # FixMatch's list has no inversion, and only ever takes colour, contrast, light or edges away.
+FADING = ("color", "contrast", "brightness", "sharpness")
 RANDAUGMENT = [
-    Operation(operation.change, 0.95, 0.05) if operation.harsh == 0.1 else operation
+    Operation(operation.change, 0.95, 0.05) if name in FADING else operation
     for name, operation in OPERATIONS.items()
     if name != "invert"
 ]
@@ -135,7 +136,7 @@ def _apply(
     """
     order = choices.argsort(stable=True)
     sizes = choices.bincount(minlength=len(operations)).tolist()
-    strengths, order = strengths[order].to(images.device), order.to(images.device)
+    strengths, order = (t.to(images.device, non_blocking=True) for t in (strengths[order], order))
     # Pixels outside 0 to 1, such as standardised ones, are brought there and back.
     low, high = images.aminmax()
     low, span = low.clamp(max=0), high.clamp(min=1) - low.clamp(max=0)

@@ -1,0 +1,127 @@
+"""Several processes, as `torchrun` starts them.
+
+The first runs the program: it alone reads the data, draws the labels and writes the results. The
+others wait for it to hand out jobs, such as training a network, which all then do together.
+Outside such a job, and in an ordinary run, a process is alone and these functions do nothing.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from datetime import timedelta
+from typing import Any, NamedTuple, TypeVar
+
+from fewlabel.errors import DivergenceError, InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+LONGEST_WAIT = timedelta(days=7)
+"""For the next job. A process that ends closes its connections, which ends the wait at once."""
+
+
+class Team(NamedTuple):
+    rank: int
+    size: int
+    cpu_group: Any
+    """The default group may take only a GPU's tensors, and would keep the GPU busy waiting."""
+
+
+_idle: ContextVar[Team | None] = ContextVar("idle team", default=None)
+_at_work: ContextVar[Team | None] = ContextVar("team at work", default=None)
+
+
+def distributed(program: Callable[[], Result]) -> Result | None:
+    """Run `program`. Under `torchrun` only the first process does, and the others help it."""
+    if "LOCAL_RANK" not in os.environ or int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        return program()
+    import torch
+    from accelerate import PartialState
+
+    state = PartialState(cpu=not torch.cuda.is_available())
+    cpu_group = torch.distributed.new_group(backend="gloo", timeout=LONGEST_WAIT)
+    team = Team(state.process_index, state.num_processes, cpu_group)
+    result = None
+    if state.is_main_process:
+        with _set(_idle, team):
+            result = program()
+        _broadcast(team, None)  # After a failure there is no such word, so the others fail too.
+    else:
+        _serve(team)
+    state.destroy_process_group()
+    return result
+
+
+def together(job: Callable[[], Result]) -> Result:
+    """Run `job` in every process at once, and return this one's result."""
+    if not (team := _idle.get()):
+        return job()
+    import cloudpickle  # A user's augmentation may be a lambda.
+
+    _broadcast(team, cloudpickle.dumps(job))
+    with _set(_idle, None), _set(_at_work, team):
+        return job()
+
+
+def team_at_work() -> Team:
+    return _at_work.get() or Team(rank=0, size=1, cpu_group=None)
+
+
+def from_first(make: Callable[[], Result]) -> Result:
+    """What `make` gives in the first process. The others do not call it."""
+    team = team_at_work()
+    return make() if team.size == 1 else _broadcast(team, None if team.rank else make())
+
+
+def shared_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`work` on each item, in order. The processes of a job take the items in turn."""
+    team = team_at_work()
+    own = [work(item) for item in items[team.rank :: team.size]]
+    if team.size == 1:
+        return own
+    import torch.distributed
+
+    shares: list[Any] = [None] * team.size
+    with talking():
+        torch.distributed.all_gather_object(shares, own, team.cpu_group)
+    return [shares[at % team.size][at // team.size] for at in range(len(items))]
+
+
+@contextmanager
+def talking() -> Iterator[None]:
+    """PyTorch reports a lost process as a RuntimeError about a socket."""
+    try:
+        yield
+    except RuntimeError as error:
+        raise InputError(
+            f"Process {os.environ['RANK']} stops because another has stopped or cannot be "
+            "reached. That one's message gives the cause."
+        ) from error
+
+
+def _serve(team: Team) -> None:
+    import cloudpickle
+
+    while job := _broadcast(team, None):
+        # All see a divergence at the same step, and the first decides whether to go on.
+        with _set(_at_work, team), suppress(DivergenceError):
+            cloudpickle.loads(job)()
+
+
+def _broadcast(team: Team, value: Any) -> Any:
+    import torch.distributed
+
+    box = [value]
+    with talking():
+        torch.distributed.broadcast_object_list(box, src=0, group=team.cpu_group)
+    return box[0]
+
+
+@contextmanager
+def _set(variable: ContextVar[Team | None], team: Team | None) -> Iterator[None]:
+    token = variable.set(team)
+    try:
+        yield
+    finally:
+        variable.reset(token)
