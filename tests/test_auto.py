@@ -5,7 +5,7 @@ from samples import blobs
 from sklearn.datasets import load_digits
 
 from fewlabel import AutoClassifier
-from fewlabel.auto import classifier
+from fewlabel.auto import samples
 from fewlabel.auto.calibrate import Calibration
 from fewlabel.auto.propose import match_sizes
 from fewlabel.auto.weigh import Ballot
@@ -95,8 +95,8 @@ def test_no_help_is_claimed_where_the_labels_suffice():
 
 @pytest.mark.parametrize("time_budget", [None, 1e-3])
 def test_items_beyond_the_trial_are_labelled_too(monkeypatch, time_budget):
-    monkeypatch.setattr(classifier, "TRIAL_UNLABELED", 100)
-    monkeypatch.setattr(classifier, "TRIAL_LABELED", 40)
+    monkeypatch.setattr(samples, "TRIAL_UNLABELED", 100)
+    monkeypatch.setattr(samples, "TRIAL_LABELED", 40)
     x, y, truth = blobs(200, labels=30)
     assert (fitted(x, y, time_budget=time_budget).transduction_ == truth).all()
 

@@ -1,27 +1,30 @@
 """`auto`: several cheap learners, weighted by cross-validation, distilled into one model."""
 
+from collections.abc import Callable
 from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
 
-from fewlabel.arrays import Array, Floats, Ints
+from fewlabel.arrays import Array, Floats, Ints, one_hot
 from fewlabel.auto.calibrate import Calibration
 from fewlabel.auto.distil import RadialNetwork
-from fewlabel.auto.novelty import Remoteness, temper_by_flow
+from fewlabel.auto.extend import extend
+from fewlabel.auto.novelty import Remoteness, tempered
+from fewlabel.auto.propose import in_learned_space
+from fewlabel.auto.samples import graph_rows, require_memory_for, trial_rows
 from fewlabel.auto.trial import Trial
 from fewlabel.encode.images import KeepImages
-from fewlabel.encode.reduce import sample_rows, unit_rows
+from fewlabel.encode.reduce import sample_rows
 from fewlabel.errors import InputError
-from fewlabel.evaluate.estimate import HeldOut, judge
-from fewlabel.labels import UNLABELED, encode_labels
+from fewlabel.evaluate.estimate import Check, HeldOut, judge
+from fewlabel.labels import UNLABELED, as_labels, encode_labels
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import Positive
+from fewlabel.parallel import blocks, stack_blocks
 from fewlabel.progress import stage
 
-TRIAL_UNLABELED, TRIAL_LABELED = 6000, 3000
-"""Cross-validation runs on at most this many items."""
-FEWEST_A_CLASS = 10
+DISTILLED_ROWS = 20_000
 FEWEST_NETWORK_SECONDS = 10
 ALL_ALIKE = "The accuracy cannot be estimated: all items look the same once they are encoded."
 
@@ -65,11 +68,12 @@ class AutoClassifier(Method):
 
         It keeps the informative ones, which are no fair sample, out of the estimate.
         """
+        how = None if picked is None else np.asarray(picked, object)
+        if how is not None and y is not None and how.shape != (count := len(as_labels(y)),):
+            raise InputError(f"picked must have an entry for each of the {count} items.")
         super().fit(X, y)
         codes = encode_labels(y, self.unlabeled)[1]
-        how = np.full(len(codes), "") if picked is None else np.asarray(picked, object).astype(str)
-        if how.shape != codes.shape:
-            raise InputError(f"picked must have an entry for each of the {len(codes)} items.")
+        how = np.full(len(codes), "") if how is None else how.astype(str)
         self.estimate_, self.labels_only_, helped, self.estimate_note_ = judge(
             self.held_out_, codes, self.label_distributions_, how, is_calibrated=True
         )
@@ -80,6 +84,10 @@ class AutoClassifier(Method):
             self.estimate_ = self.labels_only_ = self.unlabeled_helped_ = None
             self.estimate_note_ = ALL_ALIKE
         return self
+
+    def fit_and_check(self, X: Any, y: Any, picked: Any) -> Check:
+        self.fit(X, y, picked)
+        return Check(self.estimate_, self.labels_only_, self.unlabeled_helped_, self.estimate_note_)
 
     def twin(self) -> Method:
         return self._with(use_unlabeled=False)
@@ -107,7 +115,7 @@ class AutoClassifier(Method):
         from fewlabel.methods.graph.graph_distill import GraphDistill
 
         with stage("Trying diffusion"):
-            trial = GraphTrial(x, codes, _trial_rows(codes), seed)
+            trial = GraphTrial(x, codes, trial_rows(codes), seed)
         if not trial.is_promising():
             return None
         left = self.time_budget and max(self.time_budget - (perf_counter() - start), 0.1)
@@ -117,49 +125,53 @@ class AutoClassifier(Method):
         return distiller if distiller.has_learned else None
 
     def _fit_vectors(self, x: Floats, codes: Ints, seed: int, start: float) -> Floats:
-        rows = tried = _trial_rows(codes)
+        tried, graphed = trial_rows(codes), graph_rows(codes)
+        require_memory_for(x, len(self.classes_), len(tried), len(graphed))
         with stage("Trying the learners"):
-            trial = Trial(x[rows], codes[rows], self.encoder_, seed, self.use_unlabeled)
-        blend, flow = trial.blend, trial.flow
-        # One more run costs about a third of the trial's six, which ran side by side.
-        needed = (perf_counter() - start) * (1 + len(x) / len(rows) / 3)
-        if len(rows) < len(x) and needed < (self.time_budget or np.inf):
-            with stage("Labelling every item"):
+            trial = Trial(x[tried], codes[tried], self.encoder_, seed, self.use_unlabeled)
+        held_out = trial.ballot.held_out_blend()
+        calibrate = Calibration(held_out, trial.folds.truth, trial.importance)
+        alone = trial.baseline.held_out_blend()
+        self.held_out_ = HeldOut(tried[trial.folds.rows], calibrate(held_out), alone)
+        self.weights_, self.projection_ = trial.ballot.weights, trial.projection
+        self.axes_ = trial.axes
+
+        # One more run costs about a third of the trial's six, which ran side by side, and an item
+        # outside the graphs a fifth of one inside.
+        runs = (len(graphed) + (len(x) - len(graphed)) / 5) / len(tried)
+        needed = (perf_counter() - start) * (1 + runs / 3)
+        rows, blend, kept = tried, trial.blend, trial.kept
+        if len(tried) < len(x) and needed < (self.time_budget or np.inf):
+            with stage("Labelling every item") as done:
                 rows = np.arange(len(x))
-                blend, flow = trial.extend(x, codes)
+                blend, kept = extend(trial, x, codes, graphed, self.device, done)
+
+        def targets(some: Ints | slice) -> Floats:
+            given = codes[rows[some]]
+            result, known = tempered(calibrate(blend[some]), kept[some]), given != UNLABELED
+            result[known] = calibrate(one_hot(given[known], len(self.classes_)))
+            return result
 
         with stage("Distilling the model"):
-            held_out = trial.ballot.held_out_blend()
-            calibrate = Calibration(held_out, trial.truth, trial.importance)
-            known, targets = codes[rows] != UNLABELED, temper_by_flow(calibrate(blend), flow)
-            targets[known] = calibrate(np.eye(len(self.classes_))[codes[rows][known]])
-            self.projection_, self.axes_ = trial.proposer.projection, trial.axes
-            self.network_ = RadialNetwork(self._learned(x[rows]), targets, seed)
-            self.remoteness_ = Remoteness(x[codes != UNLABELED], x)
-            distilled = len(rows) < len(x)
-            result = self._predict_proba(x) if distilled else self.remoteness_.temper(targets, x)
-        self.weights_ = trial.ballot.weights
-        alone = trial.baseline.held_out_blend()
-        self.held_out_ = HeldOut(tried[trial.rows], calibrate(held_out), alone)
-        return result
+            taught = sample_rows(np.arange(len(rows)), DISTILLED_ROWS)
+            self.network_ = RadialNetwork(self._learned(x[rows[taught]]), targets(taught), seed)
+            self.remoteness_ = Remoteness(x[graphed[codes[graphed] != UNLABELED]], x)
+            return self._in_blocks(x, targets) if len(rows) == len(x) else self._predict_proba(x)
 
     def _predict_proba(self, x: Floats) -> Floats:
         if self.distiller_:
             return self.distiller_(x, self.device)
-        return self.remoteness_.temper(self.network_(self._learned(x)), x)
+        return self._in_blocks(x, lambda part: self.network_(self._learned(x[part])))
+
+    def _in_blocks(self, x: Floats, guess: Callable[[slice], Floats]) -> Floats:
+        """The `guess` for each block of `x`, less sure of items that are far from all labels."""
+        parts = blocks(len(x), x.shape[1] + len(self.classes_), 2**19)
+        return stack_blocks(lambda part: self.remoteness_.temper(guess(part), x[part]), parts)
 
     def _state(self) -> dict[str, Any]:
         return {name: value for name, value in super()._state().items() if name != "held_out_"}
 
     def _learned(self, x: Floats) -> Floats:
         """Items in the space of the learned distance."""
-        learned = self.projection_(x.astype(float)) @ self.axes_
-        return learned if self.encoder_.is_tabular else unit_rows(learned)
-
-
-def _trial_rows(codes: Ints) -> Ints:
-    labeled, unlabeled = np.flatnonzero(codes != UNLABELED), np.flatnonzero(codes == UNLABELED)
-    by_class = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
-    share = TRIAL_LABELED / len(labeled)
-    kept = [sample_rows(rows, max(FEWEST_A_CLASS, int(share * len(rows)))) for rows in by_class]
-    return np.sort(np.concatenate([*kept, sample_rows(unlabeled, TRIAL_UNLABELED)]))
+        z = self.projection_(x.astype(float))
+        return in_learned_space(z, self.axes_, self.encoder_.is_tabular)

@@ -6,7 +6,7 @@ and a stray item lies far from every labelled one.
 
 import numpy as np
 
-from fewlabel.arrays import Floats, distinct_rows
+from fewlabel.arrays import Floats, Ints, distinct_rows
 from fewlabel.encode.reduce import sample_rows
 from fewlabel.graph.neighbors import nearest
 from fewlabel.store.model import Stored
@@ -14,16 +14,16 @@ from fewlabel.store.model import Stored
 MAX_ANCHORS = 1000
 
 
-def temper_by_flow(probabilities: Floats, flow: Floats) -> Floats:
-    """`flow` is how much of all the labels' diffusion reaches each item."""
+def kept_by_flow(predicted: Ints, flow: Floats) -> Floats:
+    """The share of its confidence that each item keeps, by the labels' diffusion that it gets."""
     levels = np.log(np.maximum(flow, 1e-3 * np.quantile(flow, 0.7)) + 1e-30)
     median, upper = np.quantile(levels, [0.5, 0.84])
     # A large class spreads its labels thinly, so it is judged by its own best-served items.
-    predicted, usual = probabilities.argmax(1), np.empty_like(levels)
+    usual = np.empty_like(levels)
     for code in np.unique(predicted):
         usual[predicted == code] = min(median, np.quantile(levels[predicted == code], 0.9))
     shortfall = (usual - levels) / (upper - median + 0.05)
-    return _tempered(probabilities, shortfall - 1.75, least_kept=0.3)
+    return _kept(shortfall - 1.75, least=0.3)
 
 
 class Remoteness(Stored):
@@ -41,13 +41,18 @@ class Remoteness(Stored):
 
     def temper(self, probabilities: Floats, x: Floats) -> Floats:
         excess = (self._distances(x) - self.edge) / self.width
-        return _tempered(probabilities, excess, least_kept=0.01)
+        return tempered(probabilities, _kept(excess, least=0.01))
 
     def _distances(self, x: Floats) -> Floats:
         return np.sqrt(nearest(x, self.anchors, 1).distances[:, 0].astype(float))
 
 
-def _tempered(probabilities: Floats, excess: Floats, least_kept: float) -> Floats:
-    """Move each row towards equal probabilities: half of the way at an excess of 1."""
-    kept = least_kept + (1 - least_kept) / (1 + np.maximum(excess, 0)[:, None] ** 2)
+def tempered(probabilities: Floats, kept: Floats) -> Floats:
+    """Each row moved towards equal probabilities, but for the share that is `kept`."""
+    kept = kept.astype(float)[:, None]
     return kept * probabilities + (1 - kept) / probabilities.shape[1]
+
+
+def _kept(excess: Floats, least: float) -> Floats:
+    """Half of the way from 1 to `least` at an excess of 1."""
+    return least + (1 - least) / (1 + np.maximum(excess, 0) ** 2)

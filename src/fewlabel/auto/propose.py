@@ -4,15 +4,15 @@ No one of them is safe: graphs fail where neighbours differ in class, and mixtur
 are not clouds. `weigh` decides how far to believe each.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints, normalize_rows, one_hot, sharpen
+from fewlabel.arrays import Floats, Ints, normalize_rows, one_hot, sharpen, softmax
 from fewlabel.encode.reduce import Projection, unit_rows
-from fewlabel.gaussians import expectation_maximization
+from fewlabel.gaussians import Gaussians, expectation_maximization
 from fewlabel.graph.diffusion import smooth
 from fewlabel.graph.knn import Graph
 from fewlabel.graph.metric import discriminant_axes
@@ -25,63 +25,84 @@ COMPONENTS = 128
 NEIGHBORS = 12
 
 
+Model = Callable[[Floats], Floats]
+"""From principal components to class probabilities."""
+
+
 class Proposals(NamedTuple):
     by_learner: dict[str, Floats]
     flow: Floats
     """How much of the labels' diffusion reaches each item."""
     axes: Floats
     """The learned distance, as a map from principal components."""
+    learned_graph: Graph | None
+    models: dict[str, Model]
+    """The learners that need no graph to label other items."""
 
 
 class Proposer:
     """Holds what no label affects, so that the folds share it."""
 
-    def __init__(self, x: Floats, is_tabular: bool) -> None:
-        self.is_tabular = is_tabular
+    def __init__(self, x: Floats, is_tabular: bool, device: str = "cpu") -> None:
+        self.is_tabular, self.device = is_tabular, device
         self.projection = Projection(x, COMPONENTS)
         self.z = self.projection(x)
-        self.graph = Graph(self.z, NEIGHBORS)
+        self.graph = Graph(self.z, NEIGHBORS, device)
 
-    def __call__(self, codes: Ints, first_guess: Floats) -> Proposals:
-        """`first_guess` holds the probabilities from the labels alone."""
+    def __call__(
+        self, codes: Ints, first_guess: Floats, wanted: Collection[str] | None = None
+    ) -> Proposals:
+        """`first_guess` holds the probabilities from the labels alone.
+
+        Learners that are not `wanted` run only if others build on them. None wants all.
+        """
         labels = Labels(codes, first_guess.shape[1])
         classes = len(labels.shares)
+        proposals: dict[str, Floats] = {}
+        models: dict[str, Model] = {}
 
-        smoothed = labels.smooth(self.graph, sharpen(first_guess, 2), 0.8)
-        diffused, flow = labels.diffuse(self.graph, 0.98)
+        def wants(name: str) -> bool:
+            return wanted is None or name in wanted
+
+        proposals["smoothing"] = labels.smooth(self.graph, sharpen(first_guess, 2), 0.8)
+        proposals["diffusion"], flow = labels.diffuse(self.graph, 0.98)
         # A class with few labels is under-predicted, which repeated smoothing would compound.
-        evened = sharpen(first_guess / np.sqrt(labels.shares), 2)
-        clustered = labels.settle(self.graph, labels.smooth(self.graph, evened, 0.85), 0.85, 3)
+        evened = labels.smooth(self.graph, sharpen(first_guess / np.sqrt(labels.shares), 2), 0.85)
+        proposals["clustering"] = labels.settle(self.graph, evened, 0.85, 3)
 
-        consensus = np.mean([labels.harden(p) for p in (smoothed, diffused, clustered)], axis=0)
+        consensus = np.mean([labels.harden(p) for p in proposals.values()], axis=0)
         sizes = likely_shares(codes, labels.harden(consensus).mean(0))
         guide = match_sizes(sharpen(consensus, 2), sizes)
         ridge = 0.1 if self.is_tabular else 0.5
         axes = discriminant_axes(self.z, guide, ridge, count=max(40, classes + 10))
-        learned = self.z @ axes if self.is_tabular else unit_rows(self.z @ axes)
-        graph = Graph(learned, NEIGHBORS)
-        resmoothed = labels.smooth(graph, sharpen(first_guess, 2), 0.9)
-        rediffused, _ = labels.diffuse(graph, 0.97)
-        reclustered = labels.settle(graph, (resmoothed + rediffused) / 2, 0.8, 2, sizes)
+        graph = None
+        if wanted is None or any(map(uses_learned_distance, wanted)):
+            graph = Graph(self.learned(self.z, axes), NEIGHBORS, self.device)
+            smoothed = labels.smooth(graph, sharpen(first_guess, 2), 0.9)
+            diffused, _ = labels.diffuse(graph, 0.97)
+            proposals["smoothing, learned distance"] = smoothed
+            proposals["diffusion, learned distance"] = diffused
+            clustered = labels.settle(graph, (smoothed + diffused) / 2, 0.8, 2, sizes)
+            proposals["clustering, learned distance"] = clustered
 
-        proposals = {
-            "smoothing": smoothed,
-            "diffusion": diffused,
-            "clustering": clustered,
-            "smoothing, learned distance": resmoothed,
-            "diffusion, learned distance": rediffused,
-            "clustering, learned distance": reclustered,
-        }
+        def add_mixture(name: str, view: Model, guesses: Floats, rounds: int) -> None:
+            gaussians, proposals[name] = labels.mixture(view(self.z), guesses, rounds)
+            models[name] = lambda z: softmax(gaussians.log_joint(view(z)))
+
         # With more classes, each Gaussian costs more and has too few items.
-        if classes <= 12:
-            proposals["mixture"] = labels.mixture(self.z[:, : classes + 1], smoothed, 15)
-        if classes <= 30:
-            proposals["mixture, learned distance"] = labels.mixture(learned[:, :30], reclustered, 2)
+        if classes <= 12 and wants("mixture"):
+            add_mixture("mixture", lambda z: z[:, : classes + 1], proposals["smoothing"], 15)
+        if classes <= 30 and wants(name := "mixture, learned distance"):
+            add_mixture(name, lambda z: self.learned(z, axes)[:, :30], clustered, 2)
         # In an embedding, a plane can part classes that are not its main clusters.
-        if classes <= 12 and not self.is_tabular:
+        if classes <= 12 and not self.is_tabular and wants("wide margin"):
             machines = S3VM(kernel="linear", stages=3, scale=False).fit(self.z, codes)
             proposals["wide margin"] = machines.label_distributions_.astype(np.float32)
-        return Proposals(proposals, flow, axes)
+            models["wide margin"] = machines.predict_proba
+        return Proposals(proposals, flow, axes, graph, models)
+
+    def learned(self, z: Floats, axes: Floats) -> Floats:
+        return in_learned_space(z, axes, self.is_tabular)
 
     def head_starts(self, proposals: Mapping[str, Floats]) -> dict[str, float]:
         """Evidence that needs no labels, as logs of prior weights.
@@ -112,8 +133,7 @@ class Labels:
     def diffuse(self, graph: Graph, alpha: float) -> tuple[Floats, Floats]:
         """The labels alone, spread far: each item's guess, and how much flow reached it."""
         seeds = graph.seeds(self.codes, len(self.shares))
-        # Scores fade within about (1 - alpha)^-1/2 edges. Long, thin clusters need more.
-        scores = spreading(graph, seeds, max(alpha, 1 - graph.reach(seeds) ** -2), 1e-3)
+        scores = spreading(graph, seeds, graph.far_alpha(seeds, alpha), 1e-3)
         scores = np.maximum(scores, 0) + 1e-9
         guesses = normalize_rows(scores * (self.shares / scores.sum(0)))
         flow = scores.sum(1) / np.sqrt(graph.degrees)
@@ -129,8 +149,9 @@ class Labels:
             guesses = self.smooth(graph, guesses, alpha)
         return guesses
 
-    def mixture(self, x: Floats, guesses: Floats, rounds: int) -> Floats:
-        """A Gaussian for each class, refined by EM from `guesses`."""
+    def mixture(self, x: Floats, guesses: Floats, rounds: int) -> tuple[Gaussians, Floats]:
+        """A Gaussian for each class, refined by EM from `guesses`, and their own guesses."""
+        x = np.asfortranarray(x)  # EM works along the columns.
         ridge = 0.02 * float(x.var(0).mean() or 1) * len(x) / len(self.shares) / x.shape[1]
         steps = expectation_maximization(
             x,
@@ -140,7 +161,16 @@ class Labels:
             ridge=ridge,
             ridge_rows=x.shape[1],
         )
-        return next(islice(steps, rounds - 1, None))[1]
+        return next(islice(steps, rounds - 1, None))[:2]
+
+
+def in_learned_space(z: Floats, axes: Floats, is_tabular: bool) -> Floats:
+    """`z` holds principal components. Between embeddings, only the angle has a meaning."""
+    return z @ axes if is_tabular else unit_rows(z @ axes)
+
+
+def uses_learned_distance(learner: str) -> bool:
+    return learner.endswith("learned distance")
 
 
 def match_sizes(probabilities: Floats, sizes: Floats) -> Floats:

@@ -10,11 +10,11 @@ from fewlabel.arrays import Array, Floats, Ints, power_for, sharpen
 from fewlabel.auto.calibrate import Calibration
 from fewlabel.encode.edges import edge_features
 from fewlabel.encode.images import COMPONENTS
-from fewlabel.encode.items import repeated_labels
 from fewlabel.encode.reduce import Projection
 from fewlabel.evaluate.estimate import Estimate, HeldOut
+from fewlabel.evaluate.folds import Folds, Run
 from fewlabel.graph.knn import Graph
-from fewlabel.labels import FOLDS, UNLABELED, held_out_folds, hide
+from fewlabel.labels import UNLABELED
 from fewlabel.methods.graph.graph_distill import GraphDistill
 from fewlabel.methods.graph.syllabus import NEIGHBORS, first_labels
 from fewlabel.parallel import parallel_map
@@ -35,28 +35,24 @@ class GraphTrial:
 
     def __init__(self, images: Array, codes: Ints, rows: Ints, seed: int) -> None:
         features, codes = edge_features(as_tensor(images[rows])), codes[rows]
-        graph, distinct = Graph(features, NEIGHBORS), hide(codes, repeated_labels(features, codes))
-        folds = held_out_folds(distinct, FOLDS, seed)
-        held = np.concatenate([np.empty(0, int), *folds])
+        graph, folds = Graph(features, NEIGHBORS), Folds(features, codes, seed)
 
-        def guesses(run: Ints) -> Floats:
-            known = run != UNLABELED
-            linear = LogisticRegression(C=20, max_iter=1000).fit(features[known], run[known])
-            return np.stack([first_labels(graph, run), linear.predict_proba(features)])
+        def linear(run: Run) -> Floats:
+            known = run.codes != UNLABELED
+            model = LogisticRegression(C=20, max_iter=1000)
+            return model.fit(features[known], run.codes[known]).predict_proba(features)
 
-        whole, *folded = parallel_map(guesses, [codes, *(hide(distinct, f) for f in folds)])
-        parts = [run[:, fold] for run, fold in zip(folded, folds, strict=True)]
-        diffused, alone = np.concatenate([whole[:, :0], *parts], axis=1)
-        self.truth = codes[held]
-        calibrate = Calibration(diffused, self.truth, np.ones(len(held)))
-        self.held_out = HeldOut(rows[held], calibrate(diffused), alone)
-        self.rows, self.labels = rows, whole[0].argmax(1)
-        self.accuracy = float(calibrate(whole[0]).max(1).mean())
+        alone = folds.held_out(parallel_map(linear, folds.runs))
+        guesses = parallel_map(lambda run: first_labels(graph, run.codes), folds.runs)
+        diffused, self.truth = folds.held_out(guesses), folds.truth
+        calibrate = Calibration(diffused, self.truth, np.ones(len(self.truth)))
+        self.held_out = HeldOut(rows[folds.rows], calibrate(diffused), alone)
+        self.rows, self.labels = rows, guesses[0].argmax(1)
+        self.accuracy = float(calibrate(guesses[0]).max(1).mean())
         self.pixels_are_clearer = False
-        if not len(held):  # The only evidence is how cleanly the classes part on the graph.
-            cut = graph.cut(self.labels)
-            self.pixels_are_clearer = _pixel_cut(images[rows], codes) < cut / 2
-            self.accuracy = max(float(np.exp(-5 * cut)), self.accuracy / 2)
+        if not len(self.truth):  # The only evidence is how cleanly the classes part on the graph.
+            self.pixels_are_clearer = _pixel_cut(images[rows], codes) < graph.cut(self.labels) / 2
+            self.accuracy = max(graph.trust(self.labels), self.accuracy / 2)
 
     def is_promising(self) -> bool:
         """False if diffusion is no better than chance, or clearly worse than the labels alone.

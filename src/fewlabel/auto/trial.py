@@ -1,79 +1,79 @@
 """Run every learner, on all the labels and with some held out, and blend them by the outcome."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
-from fewlabel.auto.labels_only import labels_only
-from fewlabel.auto.propose import Proposer
+from fewlabel.auto.labels_only import LABELS_ONLY, labels_only
+from fewlabel.auto.novelty import kept_by_flow
+from fewlabel.auto.propose import Proposals, Proposer
 from fewlabel.auto.weigh import Ballot
 from fewlabel.encode.encoder import Encoder
-from fewlabel.encode.items import repeated_labels
 from fewlabel.evaluate.estimate import size_weights
-from fewlabel.labels import FOLDS, held_out_folds, hide
+from fewlabel.evaluate.folds import Folds, Run
 from fewlabel.parallel import parallel_map
-
-LABELS_ONLY = "labels only"
 
 
 class Trial:
-    """Cross-validation on the given labels. A held-out item stays in the data, as unlabelled.
+    """The learners, weighed by cross-validation on the given labels.
 
     Attributes
     ----------
-    blend, flow
-        For every item, from all the labels: the blend, and the flow of diffusion that reached it.
-    rows, truth, importance
-        The held-out items, their labels, and how much each counts.
+    blend, kept
+        For every item, from all the labels: the blend, and how much of its confidence it may keep.
+    importance
+        How much each held-out item of `folds` counts.
     baseline, ballot
         The weighing of the labels-only learners, and that of all learners.
+    projection, axes
+        The learned distance.
     """
 
     def __init__(
         self, x: Floats, codes: Ints, encoder: Encoder, seed: int, use_unlabeled: bool
     ) -> None:
         self.encoder, self.seed = encoder, seed
-        distinct = hide(codes, repeated_labels(x, codes))
-        self.folds = held_out_folds(distinct, FOLDS, seed)
-        self.rows = np.concatenate([np.empty(0, int), *self.folds])
-        self.truth = codes[self.rows]
-        runs = [codes, *(hide(distinct, fold) for fold in self.folds)]
+        self.folds = folds = Folds(x, codes, seed)
+        first_guesses = self._weigh_labels_only(x)
+        proposer = Proposer(x, encoder.is_tabular)
+        if use_unlabeled:
+            whole, held_out = self._cross_validate(proposer, first_guesses)
+        else:  # The saved model and the confidence still rest on how the items lie.
+            whole, held_out = proposer(codes, first_guesses[0], wanted=()), {}
 
-        plain = parallel_map(lambda run: labels_only(x, run, encoder, seed), runs)
-        self.baseline = Ballot(self._held_out(plain), self.truth, np.ones(len(self.truth)))
-        first_guesses = [self.baseline.blend(guesses) for guesses in plain]
+        predicted = whole.by_learner["smoothing"].argmax(1)
+        weights = size_weights(folds.truth, predicted, codes.max() + 1)
+        self.importance = np.ones(len(folds.truth)) if weights is None else weights
+        held_out = {LABELS_ONLY: folds.held_out(first_guesses), **held_out}
+        head_starts = proposer.head_starts(whole.by_learner)
+        self.ballot = Ballot(held_out, folds.truth, self.importance, head_starts)
+        self.blend = self.ballot.blend({LABELS_ONLY: first_guesses[0], **whole.by_learner})
+        self.kept = kept_by_flow(self.blend.argmax(1), whole.flow)
+        self.projection, self.axes = proposer.projection, whole.axes
 
-        self.proposer = Proposer(x, encoder.is_tabular)
-        proposals = parallel_map(
-            lambda run: self.proposer(*run), zip(runs, first_guesses, strict=True)
-        )
-        self.flow, self.axes = proposals[0].flow, proposals[0].axes
-        guesses = [
-            {LABELS_ONLY: first_guess, **proposed.by_learner}
-            for first_guess, proposed in zip(first_guesses, proposals, strict=True)
-        ]
-        predicted = guesses[0]["smoothing"].argmax(1)
-        weights = size_weights(self.truth, predicted, codes.max() + 1)
-        self.importance = np.ones(len(self.truth)) if weights is None else weights
-        admitted = {
-            n: p for n, p in self._held_out(guesses).items() if use_unlabeled or n == LABELS_ONLY
-        }
-        head_starts = self.proposer.head_starts(guesses[0])
-        self.ballot = Ballot(admitted, self.truth, self.importance, head_starts)
-        self.blend = self.ballot.blend(guesses[0])
+    def _weigh_labels_only(self, x: Floats) -> list[Floats]:
+        """Sets `baseline`, and gives its blend in each run."""
+        folds = self.folds
+        runs = parallel_map(lambda r: labels_only(x, r.codes, self.encoder, self.seed), folds.runs)
+        held_out = {name: folds.held_out(run[name] for run in runs) for name in runs[0]}
+        self.baseline = Ballot(held_out, folds.truth, np.ones(len(folds.truth)))
+        return [self.baseline.blend(guesses) for guesses in runs]
 
-    def extend(self, x: Floats, codes: Ints) -> tuple[Floats, Floats]:
-        """The blend and flow for a larger set of items, with the weights that this trial found."""
-        first_guess = self.baseline.blend(labels_only(x, codes, self.encoder, self.seed))
-        proposed = Proposer(x, self.encoder.is_tabular)(codes, first_guess)
-        return self.ballot.blend({LABELS_ONLY: first_guess, **proposed.by_learner}), proposed.flow
+    def _cross_validate(
+        self, proposer: Proposer, first_guesses: list[Floats]
+    ) -> tuple[Proposals, dict[str, Floats]]:
+        """What is proposed from all the labels, and each learner's held-out guesses."""
 
-    def _held_out(self, runs: Sequence[Mapping[str, Floats]]) -> dict[str, Floats]:
-        """Each learner's guesses for the held-out items, from the runs that did not see them."""
-        whole, *folded = runs
-        pairs = list(zip(folded, self.folds, strict=True))
-        return {
-            name: np.concatenate([guesses[:0], *(run[name][fold] for run, fold in pairs)])
-            for name, guesses in whole.items()
+        def propose(run: Run, first_guess: Floats) -> Proposals:
+            proposed = proposer(run.codes, first_guess)
+            if not len(run.hidden):
+                return proposed
+            # With hundreds of classes, all guesses of all runs would take gigabytes.
+            hidden = {name: p[run.hidden] for name, p in proposed.by_learner.items()}
+            return proposed._replace(by_learner=hidden)
+
+        tasks = zip(self.folds.runs, first_guesses, strict=True)
+        whole, *folded = parallel_map(lambda task: propose(*task), tasks)
+        return whole, {
+            name: np.concatenate([guesses[:0], *(run.by_learner[name] for run in folded)])
+            for name, guesses in whole.by_learner.items()
         }

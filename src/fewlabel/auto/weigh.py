@@ -1,7 +1,6 @@
 """How far to believe each learner, from its guesses for labels that it was not shown."""
 
 from collections.abc import Mapping
-from functools import reduce
 
 import numpy as np
 
@@ -33,7 +32,7 @@ class Ballot:
         self.weights = dict(zip(held_out, self._weights(self.losses.sum(0)).tolist(), strict=True))
 
     def blend(self, guesses: Mapping[str, Floats]) -> Floats:
-        return reduce(np.add, (weight * guesses[name] for name, weight in self.weights.items()))
+        return weighted_sum(guesses, self.weights)
 
     def held_out_blend(self) -> Floats:
         """The blend for each held-out item, with weights that its own label had no say in."""
@@ -43,6 +42,11 @@ class Ballot:
     def _weights(self, mistakes: Floats) -> Floats:
         fewest = mistakes.min(-1, keepdims=True)
         return softmax(self.log_priors - SHARPNESS * mistakes / np.sqrt(fewest + 1))
+
+
+def weighted_sum(guesses: Mapping[str, Floats], weights: Mapping[str, float]) -> Floats:
+    """Of the learners that have a weight; 0 if none has."""
+    return sum((weight * guesses[name] for name, weight in weights.items()), np.zeros(1, "f"))
 
 
 def _losses(guesses: Floats, truth: Ints) -> Floats:

@@ -1,15 +1,16 @@
 """How accurate a fitted model is, and whether the unlabelled items helped it."""
 
 import warnings
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from sklearn.base import clone
 
 from fewlabel.arrays import Array, Floats, Ints
-from fewlabel.auto.classifier import AutoClassifier
-from fewlabel.encode.items import Items, repeated_labels
+from fewlabel.encode.items import Items
 from fewlabel.evaluate.estimate import TOO_FEW_LABELS, Check, HeldOut, judge
-from fewlabel.labels import FOLDS, UNLABELED, encode_labels, held_out_folds, hide
+from fewlabel.evaluate.folds import Folds
+from fewlabel.labels import FOLDS, UNLABELED, encode_labels
 from fewlabel.methods.base import Method
 from fewlabel.progress import stage
 
@@ -20,29 +21,32 @@ TOO_SLOW = (
 )
 
 
+@runtime_checkable
+class SelfChecking(Protocol):
+    """A method that holds out labels as it learns, as `auto` does."""
+
+    def fit_and_check(self, X: Any, y: Any, picked: Any) -> Check: ...
+
+
 def fit_and_check(model: Method, items: Items, labels: Array, picked: Array) -> Check:
-    """`auto` checks itself. Another method is cross-validated if that is quick."""
-    if isinstance(model, AutoClassifier):
-        model.fit(items, labels, picked)
-        return Check(
-            model.estimate_, model.labels_only_, model.unlabeled_helped_, model.estimate_note_
-        )
+    """A method that does not check itself is cross-validated, if that is quick."""
+    if isinstance(model, SelfChecking):
+        return model.fit_and_check(items, labels, picked)
     model.fit(items, labels)
     if model.is_slow or len(labels) > MOST_ITEMS:
         return Check(note=TOO_SLOW)
     classes, codes = encode_labels(labels, model.unlabeled)
-    distinct = hide(codes, repeated_labels(items, codes))
-    folds = held_out_folds(distinct, FOLDS, model.random_state)
-    if not folds:
+    folds = Folds(items, codes, model.random_state)
+    if not len(folds.rows):
         return Check(note=TOO_FEW_LABELS)
 
     def guesses(method: Method) -> Floats:
-        copies = ((fit_copy(method, items, classes, hide(distinct, f)), f) for f in folds)
-        return np.concatenate([copy.label_distributions_[fold] for copy, fold in copies])
+        copies = ((fit_copy(method, items, classes, r.codes), r.hidden) for r in folds.runs[1:])
+        return np.concatenate([copy.label_distributions_[hidden] for copy, hidden in copies])
 
     # The folds would only repeat the first run's warnings.
     with stage("Estimating the accuracy"), warnings.catch_warnings(action="ignore"):
-        held_out = HeldOut(np.concatenate(folds), guesses(model), guesses(model.twin()))
+        held_out = HeldOut(folds.rows, guesses(model), guesses(model.twin()))
     return judge(held_out, codes, model.label_distributions_, picked, is_calibrated=False)
 
 

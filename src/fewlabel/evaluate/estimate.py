@@ -86,7 +86,7 @@ def judge(
     accuracy, informative = checked, 0
     if is_calibrated and unlabeled.any():
         promised = float(np.average(held_out.guesses.max(1), weights=weights))
-        confidence = probabilities[unlabeled].max(1).mean()
+        confidence = probabilities.max(1)[unlabeled].mean()
         accuracy = confidence + _correction(checked, promised, np.count_nonzero(weights) + lone)
         informative = np.sum(how == INFORMATIVE)
     estimate, labels_only = (

@@ -1,0 +1,47 @@
+"""Which items each stage of `auto` works on, and the memory that it needs."""
+
+import numpy as np
+
+from fewlabel.arrays import Floats, Ints
+from fewlabel.auto.propose import COMPONENTS
+from fewlabel.encode.reduce import sample_rows
+from fewlabel.labels import UNLABELED
+from fewlabel.memory import require_memory
+from fewlabel.parallel import cores
+
+TRIAL_UNLABELED, TRIAL_LABELED = 6000, 3000
+"""Cross-validation runs on at most this many items."""
+GRAPH_ITEMS, GRAPH_GUESSES = 100_000, 10_000_000
+"""The graphs hold at most this many items of each kind, and this many items times classes."""
+FEWEST_A_CLASS = 10
+
+
+def trial_rows(codes: Ints) -> Ints:
+    return _sample(codes, TRIAL_UNLABELED, TRIAL_LABELED)
+
+
+def graph_rows(codes: Ints) -> Ints:
+    most = min(GRAPH_ITEMS, max(GRAPH_GUESSES // (codes.max() + 1), TRIAL_UNLABELED))
+    return _sample(codes, most, most)
+
+
+def require_memory_for(x: Floats, classes: int, tried: int, graphed: int) -> None:
+    """The stages run in turn, so the largest counts. The figures are bytes, from measured peaks."""
+    an_item = 4 * x.shape[1] + 24 * min(x.shape[1], COMPONENTS) + 1500
+    trial = tried * (an_item + classes * (100 + 60 * min(cores(), 6)))
+    graphs = graphed * (an_item + 80 * classes) + 4 * len(x) * classes
+    results = len(x) * (60 + 14 * classes)
+    require_memory(
+        1e8 + max(trial, graphs, results),
+        f"Labelling {len(x):,} items with {classes:,} classes",
+        "Fit on fewer of the unlabelled items and label the rest with `predict`, or merge classes.",
+    )
+
+
+def _sample(codes: Ints, most_unlabeled: int, most_labeled: int) -> Ints:
+    """Rows in order. The labelled ones keep the shares of their classes, and no class is lost."""
+    labeled, unlabeled = np.flatnonzero(codes != UNLABELED), np.flatnonzero(codes == UNLABELED)
+    given, share = codes[labeled], most_labeled / len(labeled)
+    by_class = np.split(labeled[given.argsort(kind="stable")], np.bincount(given).cumsum()[:-1])
+    kept = [sample_rows(rows, max(FEWEST_A_CLASS, int(share * len(rows)))) for rows in by_class]
+    return np.sort(np.concatenate([*kept, sample_rows(unlabeled, most_unlabeled)]))
