@@ -100,11 +100,12 @@ def test_pi_model_with_targets_frozen_for_an_epoch():
 @pytest.mark.parametrize("normalize", [False, True])
 def test_temporal_ensembling(normalize):
     bench = Bench("temporal-ensembling", weight=7, decay=0.6, normalize=normalize)
-    first, second, third = (bench.terms(augment=scaled_in_turn(f))[1] for f in (1, 0.5, 2))
+    passes = [scaled_in_turn(1, 3), scaled_in_turn(0.5), scaled_in_turn(2)]
+    first, second, third = (bench.terms(augment=a, number=n)[1] for n, a in enumerate(passes))
     corrected = (0.6 * 0.4 * p(ALL) + 0.4 * p(ALL / 2)) / (1 - 0.6**2)
     target = 0.6 * p(ALL) + 0.4 * p(ALL / 2) if normalize else corrected
     assert [first, second, third] == close(
-        [0, 7 * mse(p(ALL / 2), p(ALL)), 7 * mse(p(2 * ALL), target)]
+        [7 * mse(p(ALL), p(3 * ALL)), 7 * mse(p(ALL / 2), p(ALL)), 7 * mse(p(2 * ALL), target)]
     )
 
 

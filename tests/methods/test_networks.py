@@ -33,12 +33,11 @@ def test_the_unlabelled_term_has_a_gradient(name):
     network = model._new_network().train()
     step = step_on(network, x, y, 0.7)
     step.state = model.state(step.data, network)
-    model.terms(step)  # Temporal ensembling has no target before an item's second visit.
     model.terms(step)[1].backward()
     assert next(network.parameters()).grad.abs().sum() > 0
 
 
-@pytest.mark.parametrize("steps", [2, 60])
+@pytest.mark.parametrize("steps", [1, 60])
 @pytest.mark.parametrize("name", NETWORK_METHODS)
 def test_unlabelled_rows_change_every_model_but_the_baseline(name, steps):
     x, y, _ = blobs()

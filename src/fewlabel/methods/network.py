@@ -252,6 +252,10 @@ class NetworkMethod(Method):
         """One for each of `saved_modules`."""
         return [self._new_network()]
 
+    def _needs_sorted_codes(self) -> bool:
+        """The outputs of a user's module may already mean the sorted classes."""
+        return isinstance(self.network, nn.Module)
+
     def _takes_images(self) -> bool:
         return True
 

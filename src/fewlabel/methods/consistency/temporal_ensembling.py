@@ -18,8 +18,8 @@ class TemporalEnsembling(Consistency):
         Z <- decay * Z + (1 - decay) * z,  target = Z / (1 - decay^visits)
         L = mean CE(y, p(x)) + w(t) * mean MSE(p(a), target(a)),  a = x and u
 
-    An item has no target, and adds no loss, until its second visit. Items join in only as fast as
-    they can be revisited.
+    An item has no target, and adds no loss, until its second visit; in the very first step a
+    second pass stands in. Items join in only as fast as they can be revisited.
 
     Parameters
     ----------
@@ -43,6 +43,8 @@ class TemporalEnsembling(Consistency):
         x_logits, u_logits = step.logits(step.x, step.u)
         z = self.probabilities(torch.cat([x_logits, u_logits]))
         target = step.state(torch.cat([step.x_rows, step.u_rows]), z.detach())
+        if step.number == 0:
+            target = self.probabilities(step.guess(step.augment(torch.cat([step.x, step.u]))))
         disagreement = (target.any(1) * squared_error(z, target)).mean()
         return Loss(self.labeled_loss(x_logits, step), self.w(step) * disagreement, u_logits)
 

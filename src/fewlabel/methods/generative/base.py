@@ -79,7 +79,8 @@ class ClassConditional(Generative):
 
         def decode(z: Tensor) -> Tensor:
             codes = torch.randint(len(classes), (count,))
-            codes = codes if label is None else codes.fill_(classes.index(label))
+            if label is not None:
+                codes.fill_(self.class_codes_[classes.index(label)])
             return self._decode(one_hot(codes, len(classes)), z)
 
         return self._draw(count, random_state, decode)
