@@ -127,3 +127,58 @@ def test_a_labels_file_names_rows_by_position_if_they_have_no_ids(table, saved):
 def test_a_faulty_labels_file_is_refused(table, saved, content, cause):
     with pytest.raises(InputError, match=cause):
         read_dataset(table(kind=list("xy")), labels=saved(content, "l.csv"))
+
+
+@pytest.mark.parametrize(
+    ("ids", "typed"),
+    [
+        (["007", "012", "100"], ["7", "12.0"]),
+        (["007", "7", "07"], ["007", "7"]),
+        (["1.0", "2.0", "3.0"], ["1", "2,00"]),
+        (["1.10", "2.50", "2.05"], ["1.1", "2,5"]),
+        (["AB 1", "Caf\u00e9-2", "x3"], [" ab\u00a0 1 ", "CAFE\u0301-2"]),
+        (["a/B.jpg", "a/b.jpg", "c.jpg"], ["./a/B.jpg", "a\\b.jpg"]),
+        (["true", "12", "x"], ["TRUE", "\uff11\uff12"]),
+        (["=a", "-b", "c"], ["''=a", "'-b"]),
+    ],
+)
+def test_ids_are_found_after_a_spreadsheet_or_a_keyboard(table, saved, ids, typed):
+    labels = saved(f'id,label\n"{typed[0]}",a\n"{typed[1]}",b\n', "l.csv")
+    assert read_dataset(table(id=ids), labels=labels).labels.tolist() == ["a", "b", None]
+
+
+@pytest.mark.parametrize(
+    ("ids", "typed", "cause"),
+    [
+        (["007", "07", "1"], ["1", "7"], "row 3: the id '7' could be '007' or '07'"),
+        (["007", "7", "012"], ["7", "12"], "row 2: the id '7' could be '007' or '7'"),
+        (["ab", "AB", "c"], ["c", "Ab"], "could be 'ab' or 'AB'"),
+        (["7", "8", "9"], ["007", "8"], "no item has the id '007'"),
+        (["1.2", "3", "4"], ["1.200", "3"], "no item has the id '1.200'"),
+        (["123457000000", "123456789012", "1"], ["1.23457E+11", "1"], "may have rounded"),
+    ],
+)
+def test_an_id_that_may_be_another_is_refused(table, saved, ids, typed, cause):
+    labels = saved(f"id,label\n{typed[0]},a\n{typed[1]},b\n", "l.csv")
+    with pytest.raises(InputError, match=cause):
+        read_dataset(table(id=ids), labels=labels)
+
+
+def test_spellings_in_a_labels_file_are_one_class(table, saved):
+    spellings = ["Caf\u00e9 noir"] * 2 + ["CAFE\u0301\u00a0NOIR", " caf\u00e9\u2009 noir\u200b"]
+    rows = "".join(f"{n},{label}\n" for n, label in enumerate([*spellings, "tea", "\u3000"]))
+    dataset = read_dataset(table(x=list("xyxyxy")), labels=saved(f" ID , LABEL\n{rows}", "l.csv"))
+    assert dataset.labels.tolist() == [spellings[0]] * 4 + ["tea", None]
+
+
+@pytest.mark.parametrize("header", ["Source,note", "source,label_source", "Label Source,source"])
+def test_predictions_in_a_labels_file_are_no_labels(table, saved, header):
+    rows = "0,a,given,given\n1,b,given,given\n2,a,Predicted,web\n"
+    labels = saved(f"id,label,{header}\n{rows}", "l.csv")
+    assert read_dataset(table(x=list("xyx")), labels=labels).labels.tolist() == ["a", "b", None]
+
+
+def test_who_checked_a_label_is_not_the_label(table):
+    blanks = [""] * 6
+    file = table(**{"Checked by": ["Ann", "Bo", *blanks], "species": ["cat", "dog", *blanks]})
+    assert read_dataset(file).label_column == "species"

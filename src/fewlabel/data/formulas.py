@@ -3,19 +3,24 @@
 import pandas as pd
 
 # Text that already starts with quotes gains one more, so that taking one off restores it.
-_FORMULA = r"^'*[=+\-@\t\r]"
-_SIGNED_NUMBER = r"[+-][$€£]?[.,]?\d[\d.,' ]*(?:[eE][+-]?\d+)? ?[%€]?"
+# Spreadsheets may trim spaces first, and East Asian ones take the full-width signs too.
+_FORMULA = "^'*[\\x00- \xa0\u3000]*[=+\\-@\t\r\uff1d\uff0b\uff0d\uff20]"
+_DIGITS = r"(?:\d+|\d{1,3}(?:[.,' \xa0]\d{2,3})+)(?:[.,]\d*)?|[.,]\d+"
+_SIGNED_NUMBER = rf"'* *[+-][$€£]?(?:{_DIGITS})(?:[eE][+-]?\d+)? ?[%€]? *"
 
 
 def escape_formulas(text: pd.Series) -> pd.Series:
     """Put `'` before each cell that would run. Numbers such as -1 stay numbers."""
-    risky = text.str.contains(_FORMULA)
-    if not risky.any():
-        return text
-    return text.mask(risky & ~text.str.fullmatch(_SIGNED_NUMBER), "'" + text)
+    risky = _is_risky(text)
+    return text.mask(risky, "'" + text) if risky.any() else text
 
 
 def unescape_formulas(text: pd.Series) -> pd.Series:
     """Undo `escape_formulas`."""
     quoted = text.str.startswith("'")
-    return text.mask(quoted & text.str.contains(_FORMULA), text.str[1:]) if quoted.any() else text
+    return text.mask(quoted & _is_risky(text), text.str[1:]) if quoted.any() else text
+
+
+def _is_risky(text: pd.Series) -> pd.Series:
+    risky = text.str.contains(_FORMULA)
+    return risky & ~text.str.fullmatch(_SIGNED_NUMBER) if risky.any() else risky

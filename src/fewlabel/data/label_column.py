@@ -1,6 +1,7 @@
 """Which column of a table holds the labels."""
 
 import json
+import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +21,11 @@ GIVEN, PREDICTED, UNREADABLE = "given", "predicted", "unreadable"
 _LABEL_NAMES = ("label", "labels")
 _USUAL_NAMES = ("class", "target", "y")
 _LIKELY_NAMES = ("category", "topic", "tag", "intent", "sentiment", "outcome")
+# Such columns are filled along with the labels, and so are just as blank.
+_ABOUT_LABELS = re.compile(
+    r"(?:checked|labell?ed|reviewed|verified|annotated)(?:by)?|(?:review|labell?|check)er"
+    r"|annotator|(?:comment|note|remark)s?"
+)
 
 
 @dataclass
@@ -36,13 +42,13 @@ def named(columns: Iterable[str], names: Collection[str]) -> list[str]:
     return [column for column in columns if name_key(column) in keys]
 
 
-def predicted_rows(cells: pd.DataFrame) -> pd.Series:
+def predicted_rows(cells: pd.DataFrame, column_name: str = SOURCE_COLUMN) -> pd.Series:
     """The rows that an earlier run filled in, if this table is its output."""
-    return _rows_from(cells, PREDICTED)
+    return _rows_from(cells, PREDICTED, column_name)
 
 
-def _rows_from(cells: pd.DataFrame, source: str) -> pd.Series:
-    for column in named(cells.columns, [SOURCE_COLUMN]):
+def _rows_from(cells: pd.DataFrame, source: str, column_name: str = SOURCE_COLUMN) -> pd.Series:
+    for column in named(cells.columns, [column_name]):
         return as_text(cells[column]).str.lower() == source
     return pd.Series(False, index=cells.index)
 
@@ -69,6 +75,7 @@ def find_label_column(
         names = [c.name for c in candidates]
         tiers = (named(names, _USUAL_NAMES), names)
     best = next((tier for tier in tiers if tier), [])
+    best = [name for name in best if not _ABOUT_LABELS.fullmatch(name_key(name))] or best
     if len(best) == 1:
         return best[0]
     if not (best or required):

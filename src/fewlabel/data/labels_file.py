@@ -1,6 +1,5 @@
 """Labels given apart from the data, as a table of `id` and `label`."""
 
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.arrays import Array
-from fewlabel.data.cells import as_text, map_distinct, plain_number, spelling_key
+from fewlabel.data.cells import as_text, spelling_key
 from fewlabel.data.classes import without_marks
 from fewlabel.data.formats import read_table
+from fewlabel.data.ids import find_items
 from fewlabel.data.label_column import named, predicted_rows
 from fewlabel.errors import InputError
 from fewlabel.store.label_log import is_label_log, read_answers
@@ -51,23 +51,17 @@ def _read(
     picked = named(cells.columns, ["picked"])
     columns["picked"] = as_text(cells[picked[0]]).str.lower() if picked else ""
     # The output of an earlier run: `predictions.csv` has `source`, and `labeled.*` has more.
-    predicted = predicted_rows(cells.rename(columns={"source": "label_source"}))
+    predicted = predicted_rows(cells) | predicted_rows(cells, "source")
     return pd.DataFrame(columns)[(columns["label"] != "") & ~predicted]
 
 
 def add_labels(known: pd.Series, ids: list[str], given: pd.DataFrame) -> tuple[pd.Series, Array]:
     """The items' `known` labels with those `given` in files, and how each item was picked."""
     labels, picked = known.tolist(), np.full(len(ids), "", object)
-    keys = map_distinct(pd.Series(ids, dtype="str"), _id_key).tolist()
-    positions = {key: position for position, key in enumerate(keys)}
-    positions.update({item: position for position, item in enumerate(ids)})
-    for (path, row), item, label, how in given.itertuples():
-        position = positions.get(item, positions.get(_id_key(item)))
-        if position is None:
-            raise InputError(
-                f"{path}, row {row}: no item has the id {item!r}. The ids are like {ids[0]!r}. "
-                "Correct the id, or name the column of ids with --id."
-            )
+    positions = find_items(ids, given["id"])
+    for position, ((path, row), item, label, how) in zip(
+        positions, given.itertuples(), strict=True
+    ):
         if labels[position] and spelling_key(labels[position]) != spelling_key(label):
             raise InputError(
                 f"{path}, row {row}: {item!r} is labelled {label!r}, but already has the label "
@@ -76,8 +70,3 @@ def add_labels(known: pd.Series, ids: list[str], given: pd.DataFrame) -> tuple[p
         labels[position] = labels[position] or label
         picked[position] = picked[position] or how
     return pd.Series(labels, index=known.index, dtype="str"), picked
-
-
-def _id_key(item: str) -> str:
-    """The same id after a trip through a spreadsheet, Windows or macOS."""
-    return plain_number(unicodedata.normalize("NFC", item).replace("\\", "/").removeprefix("./"))
