@@ -99,3 +99,13 @@ def test_a_mistake_loses_no_label(run, truth, arguments, message):
     before = {file: file.read_bytes() for file in Path().iterdir()}
     assert message in run("suggest", "pets.csv", *arguments.split(), code=2).err
     assert {file: file.read_bytes() for file in Path().iterdir()} == before
+
+
+def test_suggestions_may_be_replaced_once_their_labels_are_in_the_data(run, truth):
+    run("suggest", "pets.csv", "-n", 10)
+    fill_in("suggestions.csv", np.char.upper(truth.astype(str)))
+    rows = read()["id"].astype(int)
+    known = read("pets.csv").assign(label=np.where(np.isin(range(len(truth)), rows), truth, ""))
+    known.to_csv("pets.csv", index=False)
+    run("suggest", "pets.csv")
+    assert set(read()["label"]) == {""}

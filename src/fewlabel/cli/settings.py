@@ -65,7 +65,7 @@ def _parse(setting: str) -> tuple[str, Any]:
     if not (key and equals):
         raise InputError(f"--set takes KEY=VALUE, such as max_steps=2000, not {setting!r}.")
     value: Any = WORDS.get(text.lower(), text)
-    with suppress(SyntaxError, TypeError, ValueError):
+    with suppress(MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
         value = literal_eval(text)
     if isinstance(value, float) and value.is_integer():
         value = int(value)  # So that 1e4 is a number of steps.

@@ -3,12 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from fewlabel.active.suggest import LARGEST_BATCH, suggest
 from fewlabel.cli.handover import items_and_labels, protect, require_csv, working
 from fewlabel.cli.source import Source
 from fewlabel.cli.terminal import say
+from fewlabel.data.cells import as_text
 from fewlabel.data.dataset import Dataset
-from fewlabel.data.labels_file import read_labels_files
+from fewlabel.data.labels_file import add_labels, read_labels_files
 from fewlabel.data.write import write_suggestions
 from fewlabel.errors import InputError
 from fewlabel.store.folders import is_empty, replacing_file, require_room, starts_with
@@ -46,9 +49,15 @@ def _require_nothing_to_lose(out: Path, dataset: Dataset) -> None:
     is_ours = starts_with(out, "id,label,picked")
     require_room(out.parent, [out.name], [out] if is_ours or is_empty(out) else [])
     filled = read_labels_files([out] if is_ours else [], None, None, None)
-    if filled is not None:
-        known = set(zip(dataset.ids, dataset.labels, strict=True))
-        if not known.issuperset(zip(filled["id"], filled["label"], strict=True)):
-            raise InputError(
-                f"{out} holds labels that would be lost. Add --labels {out} and another --out."
-            )
+    if filled is not None and not _are_known(filled, dataset):
+        raise InputError(
+            f"{out} holds labels that would be lost. Add --labels {out} and another --out."
+        )
+
+
+def _are_known(filled: pd.DataFrame, dataset: Dataset) -> bool:
+    known = as_text(pd.Series(dataset.labels, dtype="str"))
+    try:
+        return bool(add_labels(known, dataset.ids, filled)[0].equals(known))
+    except InputError:  # Other ids, or other labels for these.
+        return False
