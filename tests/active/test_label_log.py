@@ -51,6 +51,26 @@ def test_a_line_cut_off_anywhere_is_dropped_and_written_over(log):
         assert labels_in(log) == ["cat", "=Hünd", "cat", None, None]
 
 
+def test_zeros_that_a_power_cut_left_in_the_last_line_are_dropped(log):
+    log.write_bytes(log.read_bytes() + b'\0\0\0\0"digest": ""}\n')
+    with open_label_log(log) as opened:
+        answers_in(opened).add(2, "cat", "random")
+    assert labels_in(log) == ["cat", "=Hünd", "cat", None, None]
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+def test_no_label_is_confirmed_once_the_log_was_edited_under_the_server(log, in_place):
+    edited = log.read_bytes() + b"\n"
+    with open_label_log(log) as opened:
+        answers = answers_in(opened)
+        if not in_place:
+            log.unlink()
+        log.write_bytes(edited)
+        with pytest.raises(InputError, match="has been changed or moved"):
+            answers.add(2, "cat", "random")
+    assert log.read_bytes() == edited
+
+
 def test_a_log_that_an_editor_tidied_loses_nothing(log):
     *first, last, _skip = log.read_bytes().splitlines()
     log.write_bytes(b"\r\n".join([*first, b"", last]))

@@ -2,6 +2,7 @@ import hashlib
 import io
 import tarfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
@@ -81,7 +82,7 @@ def publish(tmp_path, monkeypatch):
         ("cifar100", b"\x13", {"test.bin": [2], "train.bin": [0, 1]}),
     ],
 )
-def test_cifar_is_downloaded_once(tmp_path, publish, name, coarse, members):
+def test_cifar_is_downloaded_once(tmp_path, publish, capsys, name, coarse, members):
     (file,) = (tmp_path / file for file in HOMES[name].checksums)
     with tarfile.open(file, "w:gz") as archive:
         for member, numbers in members.items():
@@ -90,7 +91,10 @@ def test_cifar_is_downloaded_once(tmp_path, publish, name, coarse, members):
             entry.size = sum(map(len, planes))
             archive.addfile(entry, io.BytesIO(b"".join(planes)))
     publish(name)
-    load_named(name)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(load_named, [name] * 3))
+    assert capsys.readouterr().err.count(f"GET /{file.name}") == 1
+    assert [kept.name for kept in (tmp_path / "cache/datasets").iterdir()] == [file.name]
     file.unlink()
     for found, expected in zip(
         load_named(name), (IMAGES[:2], [0, 1], IMAGES[2:], [2]), strict=True

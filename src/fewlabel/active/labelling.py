@@ -116,14 +116,13 @@ class Labelling:
 
     @contextmanager
     def learning_in_background(self) -> Iterator[None]:
-        thread = Thread(target=self._keep_learning, daemon=True)
-        thread.start()
+        """A refit that is under way at the end is not waited for."""
+        Thread(target=self._keep_learning, daemon=True).start()
         try:
             yield
         finally:
             self._stopping.set()
             self._changed.set()
-            thread.join()
 
     def _keep_learning(self) -> None:
         while self._changed.wait():

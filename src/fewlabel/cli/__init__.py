@@ -2,14 +2,17 @@
 
 import sys
 
-from fewlabel.cli.commands import app
+from fewlabel.cli.interrupts import ending_on_ctrl_c
 from fewlabel.errors import InputError
 
 
 def main() -> None:
     """Run a command. A fault that the user can cure ends with one message and exit code 2."""
     try:
-        app(prog_name="fewlabel")
+        with ending_on_ctrl_c():
+            from fewlabel.cli.commands import app
+
+            app(prog_name="fewlabel")
     except InputError as error:
         _fail(str(error))
     except MemoryError:

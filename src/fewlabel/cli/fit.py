@@ -25,7 +25,7 @@ from fewlabel.registry import method_name
 from fewlabel.report.findings import Findings, examine
 from fewlabel.report.page import is_report, render_report
 from fewlabel.store.digests import digest_of_file
-from fewlabel.store.folders import replacing, require_room
+from fewlabel.store.folders import at_rest, replacing, require_room
 from fewlabel.store.model import ARRAYS, DESCRIPTION
 
 RESULT, PREDICTIONS, MODEL, REPORT = "result.json", "predictions.csv", "model", "report.html"
@@ -41,7 +41,7 @@ def run_fit(
 ) -> dict[str, Any]:
     """Write the results into `out`, and return what `result.json` holds."""
     start = perf_counter()
-    earlier = make_room(out, inputs)
+    make_room(out, inputs)
     notes = list(notes)
     with working(notes):
         dataset = read()
@@ -49,7 +49,7 @@ def run_fit(
             dataset, partial(_learn, model), notes, every_class=True
         )
 
-    with replacing(out, earlier) as staging:
+    with replacing(out, partial(_replaceable, out, inputs)) as staging:
         labeled = _write_labels(staging, model, dataset, aside, with_probabilities)
         model.save(staging / MODEL)
         result = _result(model, readable, outcome, dataset.notes + notes)
@@ -93,11 +93,16 @@ def _write_labels(
     return write_labeled(folder, dataset, names, confidence, aside.rows)
 
 
-def make_room(out: Path, inputs: Sequence[Path]) -> list[Path]:
-    """The files in `out` that a run will replace. It is refused if any of them is not ours."""
+def make_room(out: Path, inputs: Sequence[Path]) -> None:
+    """Refuse, before any work is done, if a file that is not ours is in the way."""
+    names = [RESULT, PREDICTIONS, REPORT, Path(MODEL, DESCRIPTION), Path(MODEL, ARRAYS)]
+    with at_rest(out):
+        require_room(out, names, _replaceable(out, inputs))
+
+
+def _replaceable(out: Path, inputs: Sequence[Path]) -> list[Path]:
     earlier = _earlier_result(out) + ([out / REPORT] if is_report(out / REPORT) else [])
     protect(inputs, earlier)
-    require_room(out, [RESULT, PREDICTIONS, REPORT, Path(MODEL, DESCRIPTION)], earlier)
     return earlier
 
 

@@ -13,7 +13,7 @@ from fewlabel.evaluate import lee2013
 from fewlabel.evaluate.published import run_recipe
 from fewlabel.evaluate.recipes import RECIPES
 from fewlabel.progress import showing_progress
-from fewlabel.store.folders import replacing_file
+from fewlabel.store.folders import replacing, replacing_file
 
 LEE = "lee2013"
 
@@ -40,7 +40,8 @@ def run_reproduce(
     with showing_progress():
         data = load_named(recipe.data)
         runs = run_recipe(recipe, data, seeds, changes, quick, device, out / "runs")
-    _write(runs, out / f"{name}.csv")
+    with replacing_file(out / f"{name}.csv") as scratch:
+        _write(runs, scratch)
     if quick or changes:
         say("A quick trial: not the recipe." if quick else "With your changes: not the recipe.")
     error = with_spread(runs["error"].mean(), runs["error"].std(), decimals=2)
@@ -56,8 +57,7 @@ def _list_papers() -> None:
 
 
 def _write(runs: pd.DataFrame, file: Path) -> None:
-    with replacing_file(file) as scratch:
-        runs.round(4).to_csv(scratch, index=False)
+    runs.round(4).to_csv(file, index=False)
 
 
 def _reproduce_lee(
@@ -68,9 +68,11 @@ def _reproduce_lee(
             load_named("mnist"), out / "runs", changes, quick, device
         )
         runs = reproduction.runs(seeds)
-        _write(runs, out / f"{name}.csv")
-        with replacing_file(out / f"{name}-tsne.png") as scratch:
-            reproduction.figure(seeds[0]).savefig(scratch)
+        figure = reproduction.figure(seeds[0])
+    table, picture = f"{name}.csv", f"{name}-tsne.png"
+    with replacing(out, [out / table, out / picture]) as staging:
+        _write(runs, staging / table)
+        figure.savefig(staging / picture)
 
     if quick:
         say("A quick trial on a small network and a tenth of the data: not the paper's recipe.")
@@ -97,4 +99,4 @@ def _reproduce_lee(
     for method, paper_entropy in lee2013.PAPER_ENTROPIES.items():
         say(f" {method:8}{entropies[method]:.4f} ({paper_entropy})")
     say()
-    say(f"Written to {out}: {name}.csv, {name}-tsne.png")
+    say(f"Written to {out}: {table}, {picture}")

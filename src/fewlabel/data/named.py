@@ -12,6 +12,8 @@ from fewlabel.arrays import Array, Ints
 from fewlabel.data.npz import read_arrays
 from fewlabel.errors import InputError, unknown_name
 from fewlabel.store.cache import cache_folder
+from fewlabel.store.digests import digest_of_file
+from fewlabel.store.scratch import locked
 
 
 class NamedSet(NamedTuple):
@@ -123,24 +125,32 @@ def _read_local(name: str, home: Home, folder: Path) -> NamedSet:
             f"FEWLABEL_DATA is {folder}, which does not hold {name}. Put "
             f"{' and '.join(home.checksums)} from {home.url} there, or unset it to download them."
         )
-    import pooch
-
     for file in files:
-        algorithm, checksum = home.checksums[file.name].split(":")
-        if pooch.file_hash(str(file), algorithm) != checksum:
+        if not _is_whole(file, home):
             raise InputError(f"{file} is damaged. Download it again from {home.url}{file.name}.")
     return home.read(*files)
 
 
-def _download(home: Home, file: str) -> Path:
+def _is_whole(file: Path, home: Home) -> bool:
+    return file.is_file() and f"sha256:{digest_of_file(file).hex()}" == home.checksums[file.name]
+
+
+def _download(home: Home, name: str) -> Path:
+    file, url = cache_folder() / "datasets" / name, home.url + name
+    if _is_whole(file, home):
+        return file
     import pooch
 
-    url = home.url + file
-    try:
-        return Path(pooch.retrieve(url, home.checksums[file], file, cache_folder() / "datasets"))
-    except (OSError, ValueError) as error:
-        cause = "its checksum is wrong" if "hash" in str(error) else type(error).__name__
-        raise InputError(
-            f"{url} could not be downloaded ({cause}). Try again, or put the file in a folder "
-            "and set FEWLABEL_DATA to that folder."
-        ) from error
+    with locked(file.parent, url) as scratch:
+        if _is_whole(file, home):  # Another run has fetched it, while this one waited.
+            return file
+        try:
+            pooch.retrieve(url, home.checksums[name], name, scratch)
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or type(error).__name__
+            raise InputError(
+                f"{url} could not be downloaded "
+                f"({'its checksum is wrong' if 'hash' in str(error) else cause}). "
+                "Try again, or put the file in a folder and set FEWLABEL_DATA to that folder."
+            ) from error
+        return (scratch / name).replace(file)

@@ -1,11 +1,16 @@
 """Replace a result only once its successor is complete, and never replace anything else."""
 
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+import os
+import shutil
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from fewlabel.errors import InputError
+from fewlabel.store import journal
+from fewlabel.store.scratch import blaming, flush, locked
+
+_WHOLE_FOLDER = "/"
 
 
 def require_room(folder: Path, names: Iterable[str | Path], ours: Collection[Path]) -> None:
@@ -13,7 +18,7 @@ def require_room(folder: Path, names: Iterable[str | Path], ours: Collection[Pat
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, so it cannot be the output folder. Name another.")
     for file in (folder / name for name in names):
-        if file.exists() and file not in ours:
+        if file.is_dir() or (file.exists() and file not in ours):
             raise InputError(
                 f"{file} would be overwritten, and it is not as fewlabel wrote it. "
                 "Move it, or write the results somewhere else."
@@ -33,40 +38,60 @@ def is_empty(file: Path) -> bool:
 
 
 @contextmanager
-def replacing(folder: Path, earlier: Collection[Path]) -> Iterator[Path]:
+def replacing(
+    folder: Path, earlier: Collection[Path] | Callable[[], Collection[Path]]
+) -> Iterator[Path]:
     """Yield a scratch folder. On success its files move to `folder`, in place of `earlier`.
 
-    Other files in `folder` stay. On failure nothing there changes.
+    Other files in `folder` stay. On failure nothing there changes. A function for `earlier` is
+    asked at the last moment, and so sees what other runs and the user have done meanwhile.
     """
-    require_room(folder, [], earlier)
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".writing-", dir=folder) as scratch:
-        new = Path(scratch, "new")
-        new.mkdir()
+    require_room(folder, [], [])
+    finish_replacing(folder)
+    with blaming(folder), _alone_in(folder) as scratch:
+        (new := scratch / journal.FILES).mkdir(parents=True)
         yield new
         names = [file.relative_to(new) for file in new.rglob("*") if file.is_file()]
-        require_room(folder, names, earlier)
-        for name in names:
-            (folder / name).parent.mkdir(exist_ok=True)
-        moves = [(old, Path(scratch, str(n))) for n, old in enumerate(earlier) if old.is_file()]
-        _move_all(moves + [(new / name, folder / name) for name in names])
+        ours = earlier() if callable(earlier) else earlier
+        require_room(folder, names, ours)
+        journal.commit(scratch, names, [file.relative_to(folder) for file in ours])
+    flush(folder.absolute().parent)  # The folder itself may be new.
 
 
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
-    """All of the moves or none: on Windows, a file that is open in Excel cannot be moved."""
-    for done, (source, target) in enumerate(moves):
-        try:
-            source.rename(target)
-        except BaseException:
-            for origin, moved in reversed(moves[:done]):
-                moved.rename(origin)
-            raise
+def finish_replacing(folder: Path) -> None:
+    """If a run was killed while it moved its files into `folder`, move the rest."""
+    for unfinished in being_replaced(folder):
+        with _alone_in(unfinished):
+            pass
+
+
+def at_rest(folder: Path) -> AbstractContextManager[object]:
+    """Within this, `folder` holds one whole result or none, and no other run replaces it."""
+    return _alone_in(folder) if folder.is_dir() else nullcontext()
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[Path]:
+    with locked(folder, _WHOLE_FOLDER) as scratch:
+        journal.finish(scratch)
+        shutil.rmtree(scratch, ignore_errors=True)
+        yield scratch
+
+
+def being_replaced(folder: Path) -> list[Path]:
+    """Those of `folder` and its parent that have files on their way into `folder`."""
+    real = folder.resolve()
+    signs = {real.parent: Path(journal.JOURNAL, journal.FILES, real.name), real: journal.JOURNAL}
+    # Not `Path.exists`, which raises if the parent is not ours to look into.
+    return [place for place, sign in signs.items() if os.path.lexists(place / sign)]
 
 
 @contextmanager
 def replacing_file(file: Path) -> Iterator[Path]:
     """Yield a scratch path with the same name. On success it takes the place of `file`."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".writing-", dir=file.parent) as scratch:
-        yield Path(scratch, file.name)
-        Path(scratch, file.name).replace(file)
+    with blaming(file), locked(file.parent, file.name) as scratch:
+        scratch.mkdir()
+        yield scratch / file.name
+        flush(scratch / file.name)
+        (scratch / file.name).replace(file)
+        flush(file.parent)

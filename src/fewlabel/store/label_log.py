@@ -6,13 +6,14 @@ The first line holds the format's version. Each other line is an `Answer`, or `{
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from io import FileIO
 from pathlib import Path
 
 from fewlabel.errors import InputError
 from fewlabel.store.folders import replacing_file, require_room, starts_with
+from fewlabel.store.scratch import locked
 
 FORMAT_VERSION = 1
 VERSION_KEY = "fewlabel_label_log"
@@ -40,6 +41,7 @@ class LabelLog:
         self._end = len(_whole_lines(file))
         stream.seek(self._end - 1)
         stream.write(b"\n")  # In case an editor took it off.
+        self._last_seen = self._status()
 
     def add(self, answer: Answer) -> None:
         self._append(asdict(answer))
@@ -48,37 +50,49 @@ class LabelLog:
         self._append({"undo": item_id})
 
     def _append(self, record: dict[str, str]) -> None:
+        # Lines would go to a file that no longer has a name, or over someone's corrections.
+        if self._status() != self._last_seen:
+            raise InputError(
+                f"That was not saved: {self.file} has been changed or moved. "
+                "Stop `fewlabel label` and run it again."
+            )
         line = _as_line(record)
-        # A kill or a full disk may have left the start of a line that was never confirmed.
-        self._stream.truncate(self._end)
-        self._stream.seek(self._end)
-        written = 0
-        while written < len(line):
-            written += self._stream.write(line[written:])
-        os.fsync(self._stream.fileno())
-        self._end += len(line)
+        try:
+            self._stream.truncate(self._end)  # A kill may have left the start of a line.
+            self._stream.seek(self._end)
+            written = 0
+            while written < len(line):
+                written += self._stream.write(line[written:])
+            os.fsync(self._stream.fileno())
+            self._end += len(line)
+        except OSError:
+            self._stream.truncate(self._end)  # What was refused must not count after a restart.
+            raise
+        finally:
+            self._last_seen = self._status()
+
+    def _status(self) -> tuple[bool, int]:
+        own = os.fstat(self._stream.fileno())
+        return self.file.exists() and os.path.samestat(own, self.file.stat()), own.st_size
 
 
 @contextmanager
 def open_label_log(file: Path) -> Iterator[LabelLog]:
     """Open the log, or start one. Only one process can hold it at a time."""
-    from filelock import FileLock, Timeout  # It imports asyncio, which `fit` need not wait for.
-
     require_room(file.parent, [file.name], [file] if is_label_log(file) else [])
-    file.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(file.with_name(f".{file.name}.lock")).acquire(timeout=0)
-    except Timeout:
-        raise InputError(
-            f"Another `fewlabel label` is writing to {file}. Use its page, or name another --out."
-        ) from None
-    with held:
+    with ExitStack() as held:
+        try:
+            held.enter_context(locked(file.parent, f"{file.name}/open", patience=0.2))
+        except TimeoutError:
+            raise InputError(
+                f"Another `fewlabel label` is writing to {file}. "
+                "Use its page, or name another --out."
+            ) from None
         if not file.exists():
             with replacing_file(file) as scratch:
                 scratch.write_bytes(_as_line({VERSION_KEY: FORMAT_VERSION}))
         read_answers(file)
-        with FileIO(file, "r+") as stream:
-            yield LabelLog(file, stream)
+        yield LabelLog(file, held.enter_context(FileIO(file, "r+")))
 
 
 def is_label_log(file: Path) -> bool:
@@ -111,6 +125,9 @@ def read_answers(file: Path) -> dict[int, Answer]:
 def _whole_lines(file: Path) -> bytes:
     """The content, less a last line that was cut off while it was being written."""
     content = file.read_bytes()
+    finished, _, last = content.removesuffix(b"\n").rpartition(b"\n")
+    if finished and b"\0" in last:  # A power cut can leave zeros for any part of the last write.
+        return finished + b"\n"
     finished, _, last = content.rpartition(b"\n")
     try:
         json.loads(last)

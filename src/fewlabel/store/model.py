@@ -12,16 +12,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load, save
 from sklearn.base import BaseEstimator
 
 from fewlabel.arrays import Array
 from fewlabel.errors import InputError
-from fewlabel.store.folders import replacing, starts_with
+from fewlabel.store.digests import digest
+from fewlabel.store.folders import being_replaced, finish_replacing, replacing, starts_with
 
 FORMAT_VERSION = 3
 DESCRIPTION, ARRAYS = "model.json", "arrays.safetensors"
+CHECKSUMS, WITHOUT_CHECKSUMS = "sha256", (1, 2)
 
 # skops does not vouch for these insides of forests and neighbour searches. They hold only numbers.
 PLAIN_DATA_TYPES = (
@@ -60,37 +61,64 @@ def model_files(folder: Path) -> list[Path]:
 
 def write_model(folder: Path, method: str, model: Stored) -> None:
     arrays: dict[str, Array] = {}
-    description = {
-        "fewlabel_format": FORMAT_VERSION,
-        "method": method,
-        "model": _pack(model, arrays),
-    }
-    with replacing(folder, model_files(folder)) as staging:
-        (staging / ARRAYS).write_bytes(save(arrays))
-        (staging / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
+    head = {"fewlabel_format": FORMAT_VERSION, "method": method}
+    body = {"model": _pack(model, arrays)}
+    content = save(arrays)
+    checksums = {CHECKSUMS: _checksums(head | body, content)}
+    with replacing(folder, lambda: model_files(folder)) as staging:
+        (staging / ARRAYS).write_bytes(content)
+        (staging / DESCRIPTION).write_text(json.dumps(head | checksums | body, indent=1), "utf-8")
 
 
-def read_model(folder: Path, import_method: Callable[[str], object], trusted: Sequence[str]) -> Any:
-    """`import_method` is called with the method's name, to define the classes that it stores."""
+def read_model(folder: Path, import_method: Callable[[str], type], trusted: Sequence[str]) -> Any:
+    """`import_method` gives the class of the named method, and so defines all that it stores."""
+    finish_replacing(folder)
     if not (folder / DESCRIPTION).is_file():
         raise InputError(
             f"{folder} is not a saved model: it has no {DESCRIPTION}. "
             "Name the folder 'model' inside the output of `fewlabel fit`."
         )
     try:
-        description = json.loads((folder / DESCRIPTION).read_bytes())
+        description, arrays = _read_files(folder)
+        method, version = import_method(description["method"]), description["fewlabel_format"]
+        if version == 1:
+            _migrate_from_1(description["model"]["state"])
+        model = _unpack(description["model"], arrays, trusted, version)
+        if type(model) is not method:
+            raise ValueError(f"it holds no {description['method']} model")
+    except (InputError, MemoryError, PermissionError):
+        raise
+    except Exception as error:  # Wrong values can fail in any way in the classes that take them.
+        cause = error if type(error) is ValueError else repr(error)
+        raise InputError(
+            f"The model in {folder} is damaged ({cause}). Restore a copy, or fit it again."
+        ) from error
+    return model
+
+
+def _read_files(folder: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Both files of one save, even while another process replaces them."""
+    while True:
+        text = (folder / DESCRIPTION).read_bytes()
+        description = json.loads(text)
         if description["fewlabel_format"] > FORMAT_VERSION:
             raise InputError(f"{folder} was saved by a newer fewlabel. Upgrade fewlabel to use it.")
-        import_method(description["method"])
-        if (version := description["fewlabel_format"]) == 1:
-            _migrate_from_1(description["model"]["state"])
-        return _unpack(description["model"], load_file(folder / ARRAYS), trusted, version)
-    except InputError:
-        raise
-    except (KeyError, OSError, SafetensorError, TypeError, ValueError) as error:
-        raise InputError(
-            f"The model in {folder} is damaged ({error!r}). Restore a copy, or fit it again."
-        ) from error
+        content = (folder / ARRAYS).read_bytes()
+        if not being_replaced(folder) and (folder / DESCRIPTION).read_bytes() == text:
+            break
+        finish_replacing(folder)
+    stated = description.pop(CHECKSUMS, None)
+    if stated or description["fewlabel_format"] not in WITHOUT_CHECKSUMS:
+        for file, checksum in _checksums(description, content).items():
+            if (stated or {}).get(file) != checksum:
+                raise ValueError(f"{file} has been changed, or comes from another save")
+    return description, load(content)
+
+
+def _checksums(description: dict[str, Any], arrays: bytes) -> dict[str, str]:
+    """The description's is of its values, so that other line ends or indents do no harm."""
+    own = digest(json.dumps(description).encode())
+    return {DESCRIPTION: own.hex(), ARRAYS: digest(arrays).hex()}
 
 
 def _migrate_from_1(state: dict[str, Any]) -> None:
@@ -158,7 +186,7 @@ def _unpack(node: Any, arrays: dict[str, Array], trusted: Sequence[str], version
                 import_module(LOADED_ON_DEMAND[node["class"]])
             stored = object.__new__(Stored.classes[node["class"]])
             vars(stored).update({k: unpack(v) for k, v in node["state"].items()})
-            stored._upgrade(version)
+            type(stored)._upgrade(stored, version)
             return stored
         case "skops":
             return _load_estimator(arrays[node["key"]].tobytes(), trusted)

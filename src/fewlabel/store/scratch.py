@@ -1,0 +1,73 @@
+"""Places to write in that one process has to itself, and that a kill leaves no lasting trace of."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from fewlabel.store.digests import digest
+
+_PREFIX = ".fewlabel-"
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def locked(folder: Path, purpose: str, patience: float = -1) -> Iterator[Path]:
+    """Wait for others with this `purpose`, or raise `TimeoutError` after `patience` seconds.
+
+    Yields a free path in `folder`. Whatever folder is made there is removed in the end: by this
+    process, or after a kill by the next one that locks anything in `folder`.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    for leftover in folder.glob(f"{_PREFIX}{'[0-9a-f]' * 12}.lock"):
+        with suppress(OSError), _holding(leftover, patience=0):  # A live process keeps its own.
+            pass
+    # Many file systems take no notice of letter case.
+    name = digest(os.fsencode(purpose.casefold())).hex()[:12]
+    with _holding(folder / f"{_PREFIX}{name}.lock", patience) as scratch:
+        yield scratch
+
+
+@contextmanager
+def _holding(lock: Path, patience: float) -> Iterator[Path]:
+    from filelock import FileLock
+
+    scratch = lock.with_suffix("")
+    with FileLock(lock, timeout=patience):
+        try:
+            shutil.rmtree(scratch, ignore_errors=True)
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            with suppress(OSError):
+                if not scratch.exists():  # Leftovers are found by their locks.
+                    lock.unlink()  # Whoever waits on it sees it go, and makes another.
+
+
+@contextmanager
+def blaming(target: Path) -> Iterator[None]:
+    """The system's error for a full disk names no file, or one that users have never seen."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _DISK_FULL:
+            error.filename = str(target)
+        raise
+
+
+def flush(*paths: Path) -> None:
+    """Wait until these files' content, and these folders' lists of names, are on the disk."""
+    for path in paths:
+        is_folder = path.is_dir()
+        try:
+            handle = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
+            try:
+                os.fsync(handle)
+            finally:
+                os.close(handle)
+        except OSError as error:
+            # Windows and some network drives cannot do this for a folder.
+            if not (is_folder and error.errno in (errno.EACCES, errno.EINVAL, errno.ENOTSUP)):
+                raise
