@@ -110,7 +110,9 @@ class Method(Estimator):
         )
         x = self._fit_encoder(items)
         self._note_blank_images(blank_images(items) | blank_images(x), known)
-        by_code = self._fit(x, np.where(known, self.class_codes_[codes], UNLABELED))
+        with warnings.catch_warnings():  # scikit-learn takes a label a class for a regression.
+            warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%")
+            by_code = self._fit(x, np.where(known, self.class_codes_[codes], UNLABELED))
         probabilities = self._by_class(self._doubt_blanks(by_code, items, x))
         probabilities[known] = one_hot(codes[known], count)
         self.label_distributions_ = probabilities
@@ -176,7 +178,7 @@ class Method(Estimator):
 
     def _needs_sorted_codes(self) -> bool:
         """Whether the code k must stand for `classes_[k]`."""
-        return True
+        return hasattr(self, "use_unlabeled")  # `auto` keeps its held-out guesses by class.
 
     def _by_class(self, by_code: Floats) -> Floats:
         """The columns in the order of `classes_`. In a tie, the first code gets the least lead."""

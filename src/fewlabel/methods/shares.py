@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints
+from fewlabel.arrays import Floats, Ints, normalize_rows
 from fewlabel.labels import UNLABELED
 
 SWEEPS = 3
@@ -29,6 +29,12 @@ def guessed_shares(codes: Ints, scores: Floats) -> Floats:
     """`likely_shares`, with each unlabelled item counted for its best-scoring class."""
     guesses = np.where(codes == UNLABELED, scores.argmax(1), codes)
     return likely_shares(codes, label_shares(guesses))
+
+
+def unlabeled_shares(codes: Ints, scores: Floats) -> Floats:
+    """What `guessed_shares` leaves for the unlabelled items, once the labelled ones are counted."""
+    given = np.bincount(codes[codes != UNLABELED])
+    return normalize_rows(guessed_shares(codes, scores) * len(codes) - given)
 
 
 def assign_in_shares(gains: Floats, shares: Floats) -> Ints:

@@ -47,8 +47,8 @@ class WrapperMethod(Method):
 
         `last` is the copy from the round before.
         """
-        model = self._new(estimator, seed)
         rows = np.flatnonzero(codes != UNLABELED) if rows is None else rows
+        model = _logistic(len(rows)) if estimator is None else self._copy_of(estimator, seed)
         # It learns the classes' own names, which its parameters may refer to.
         items, labels = take(x, rows), self.classes_[np.argsort(self.class_codes_)][codes[rows]]
         if last is None or type(model) is not LogisticRegression:
@@ -57,10 +57,8 @@ class WrapperMethod(Method):
         model.coef_, model.intercept_, asked = last.coef_, last.intercept_, model.warm_start
         return model.set_params(warm_start=True).fit(items, labels).set_params(warm_start=asked)
 
-    def _new(self, estimator: BaseEstimator | None, seed: int) -> BaseEstimator:
-        model = (
-            LogisticRegression(max_iter=1000, tol=1e-3) if estimator is None else clone(estimator)
-        )
+    def _copy_of(self, estimator: BaseEstimator, seed: int) -> BaseEstimator:
+        model = clone(estimator)
         if get_tags(model).estimator_type not in ("classifier", None):
             raise InputError(f"estimator must be a classifier, and {type(model).__name__} is not.")
         if self.needs_confidence and not any(hasattr(model, way) for way in WAYS_TO_BE_SURE):
@@ -85,9 +83,6 @@ class WrapperMethod(Method):
         by_code[:, [code_of[name] for name in names]] = scores
         return normalize_rows(by_code)
 
-    def _needs_sorted_codes(self) -> bool:
-        return False
-
     def _fit_encoder(self, items: Items) -> Any:
         if takes_as_given(self.estimator, items):
             self.encoder_ = None  # type: ignore[assignment]
@@ -100,6 +95,11 @@ class WrapperMethod(Method):
         names = list(getattr(self, "feature_names_in_", ()))
         has_all = names and set(names) <= set(getattr(items, "columns", ()))
         return as_given(items[names] if has_all else items)
+
+
+def _logistic(rows: int) -> LogisticRegression:
+    """On a handful of rows, the usual penalty would leave only the commonest class."""
+    return LogisticRegression(C=max(1.0, 20 / rows), max_iter=1000, tol=1e-3)
 
 
 def _scores(model: BaseEstimator, x: Any, names: Array) -> Array:

@@ -8,6 +8,9 @@ import numpy as np
 from fewlabel.arrays import Floats, Ints, one_hot
 from fewlabel.labels import UNLABELED
 from fewlabel.methods.disagreement.committee import Committee
+from fewlabel.methods.parameters import Count
+
+GUESSES_A_LABEL, SHORTEST_LIMIT = 10, 500
 
 
 class TriTraining(Committee):
@@ -16,6 +19,12 @@ class TriTraining(Committee):
     It accepts a new lesson only if that is longer than its last one, and yet is expected to hold
     fewer errors. They predict by majority, and their mean probabilities settle a three-way split.
     The default learners are logistic regression, extra trees and the nearest neighbour.
+
+    Parameters
+    ----------
+    longest_lesson
+        The most guesses in a lesson, which the paper does not limit. None is ten for each label,
+        and at least 500: more take longer, and drown out the labels.
 
     Attributes
     ----------
@@ -26,11 +35,14 @@ class TriTraining(Committee):
     array([0, 0, 1, 1])
     """
 
+    longest_lesson: Count | None = None
+
     needs_confidence: ClassVar[bool] = False
 
     def _fit(self, x: Any, codes: Ints) -> Floats:
         rng, known = np.random.default_rng(seed := self._seed()), codes != UNLABELED
         learners = self._learners(3)
+        longest = self.longest_lesson or max(GUESSES_A_LABEL * known.sum(), SHORTEST_LIMIT)
         models = [self._member(learner, x, codes, rng) for learner in learners]
         beliefs = [self._probabilities(model, x) for model in models]
         errors, self.taught_, self.n_iter_ = [0.5] * 3, [0] * 3, 1
@@ -40,7 +52,7 @@ class TriTraining(Committee):
                 guesses, agreed = votes[i - 1], votes[i - 1] == votes[i - 2]
                 wrong = (guesses != codes)[agreed & known]
                 error = float(wrong.mean()) if len(wrong) else 1
-                offered = rng.permutation(np.flatnonzero(agreed & ~known))
+                offered = rng.permutation(np.flatnonzero(agreed & ~known))[:longest]
                 if size := lesson_size(len(offered), error, self.taught_[i], errors[i]):
                     labels = codes.copy()
                     labels[offered[:size]] = guesses[offered[:size]]

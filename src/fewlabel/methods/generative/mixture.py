@@ -11,7 +11,7 @@ from fewlabel.graph.neighbors import nearest
 from fewlabel.memory import require_memory
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import Count, Positive, Weight
-from fewlabel.parallel import blocks
+from fewlabel.parallel import blocks, stack_blocks
 
 
 class Mixture(Method):
@@ -113,13 +113,12 @@ class Mixture(Method):
             parts.append(membership[:, None] * one_hot(part, self.components))
         return np.hstack(parts)
 
-    def _needs_sorted_codes(self) -> bool:
-        return False
-
     def _predict_proba(self, x: Floats) -> Floats:
-        parts = (self.gaussians_.log_joint(self._reduced(x[part])) for part in blocks(*x.shape))
-        by_class = (softmax(p).reshape(len(p), -1, self.components).sum(2) for p in parts)
-        return np.concatenate(list(by_class))
+        def by_class(part: slice) -> Floats:
+            responsibilities = softmax(self.gaussians_.log_joint(self._reduced(x[part])))
+            return responsibilities.reshape(len(responsibilities), -1, self.components).sum(2)
+
+        return stack_blocks(by_class, blocks(*x.shape))
 
     def _reduced(self, x: Floats) -> Floats:
         return _projected(x, self.projection_) if self.projection_ else x.astype(float)
@@ -127,7 +126,7 @@ class Mixture(Method):
 
 def _projected(x: Floats, projection: Projection) -> Floats:
     """In double precision, without holding all of `x` so."""
-    return np.concatenate([projection(x[part].astype(float)) for part in blocks(*x.shape)])
+    return stack_blocks(lambda part: projection(x[part].astype(float)), blocks(*x.shape))
 
 
 def _whitening(x: Floats, count: int) -> Projection:

@@ -5,7 +5,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints, normalize_rows
+from fewlabel.arrays import Floats, Ints, Mask, normalize_rows
 from fewlabel.graph.knn import Graph, interpolate
 from fewlabel.graph.solve import mean_label_by_part
 from fewlabel.methods.base import Method
@@ -38,19 +38,11 @@ class GraphMethod(Method):
         return Spreading(alpha=0, **self._shared_with(GraphMethod))
 
     def _fit(self, x: Floats, codes: Ints) -> Floats:
-        graph = Graph(x, self.neighbors)
+        graph = Graph(x, self.neighbors, self.device)
         seeds = graph.seeds(codes, len(self.classes_))
         scores = np.maximum(self.propagate(graph, seeds), 0, dtype=float)
-        stranded = mean_label_by_part(graph, seeds).sum(1) == 0
-        if stranded.any():
-            warnings.warn(
-                f"{stranded[graph.node_of_row].sum():,} items are not connected to any labelled "
-                "item, so each took its nearest labelled item's class, at low confidence. "
-                "Label some of them, or raise `neighbors`.",
-                stacklevel=3,
-            )
         # Far from all labels, scores can also be too small for the solver to reach.
-        unreached = stranded | (np.ptp(scores, axis=1) == 0)
+        unreached = warn_of_islands(graph, seeds) | (np.ptp(scores, axis=1) == 0)
         if unreached.any():
             labeled = seeds.any(1)
             guess = interpolate(graph.points[unreached], graph.points[labeled], seeds[labeled], 1)
@@ -58,11 +50,21 @@ class GraphMethod(Method):
         self.points_, self.node_probabilities_ = graph.points, normalize_rows(scores)
         return self.node_probabilities_[graph.node_of_row]
 
-    def _needs_sorted_codes(self) -> bool:
-        return False
-
     def _predict_proba(self, x: Floats) -> Floats:
-        return interpolate(x, self.points_, self.node_probabilities_, self.neighbors)
+        return interpolate(x, self.points_, self.node_probabilities_, self.neighbors, self.device)
+
+
+def warn_of_islands(graph: Graph, seeds: Floats) -> Mask:
+    """The nodes that no label is connected to."""
+    stranded = mean_label_by_part(graph, seeds).sum(1) == 0
+    if stranded.any():
+        warnings.warn(
+            f"{stranded[graph.node_of_row].sum():,} items are not connected to any labelled "
+            "item, so their labels are guesses from the nearest class, at low confidence. "
+            "Label some of them, or raise `neighbors`.",
+            stacklevel=4,
+        )
+    return stranded
 
 
 def match_label_shares(scores: Floats, seeds: Floats) -> Floats:

@@ -31,8 +31,7 @@ class Mincut(GraphMethod):
     guidance: Weight = 0.4
 
     def propagate(self, graph: Graph, seeds: Floats) -> Floats:
-        # Scores fade within about (1 - alpha)^-1/2 edges. Long, thin clusters need more.
-        alpha = max(0.95, 1 - graph.reach(seeds) ** -2)
+        alpha = graph.far_alpha(seeds, 0.95)
         guess = normalize_rows(
             match_label_shares(solve.spreading(graph, seeds, alpha, 1e-3), seeds)
         )

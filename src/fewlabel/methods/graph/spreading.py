@@ -6,6 +6,8 @@ from fewlabel.graph.knn import Graph
 from fewlabel.methods.graph.base import GraphMethod
 from fewlabel.methods.parameters import BelowOne
 
+ALPHA = 0.99
+
 
 class Spreading(GraphMethod):
     """Labels flow out along the graph and fade with distance; they are not held fixed.
@@ -15,13 +17,21 @@ class Spreading(GraphMethod):
     Parameters
     ----------
     alpha
-        How much of an item's score comes from its neighbours. Higher reaches further.
+        How much of an item's score comes from its neighbours. Higher reaches further. None
+        takes 0.99, or less among so few items that every label would reach them all alike.
 
     >>> Spreading(neighbors=2).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
     array([0, 0, 1, 1])
     """
 
-    alpha: BelowOne = 0.99
+    alpha: BelowOne | None = None
 
     def propagate(self, graph: Graph, seeds: Floats) -> Floats:
-        return solve.spreading(graph, seeds, self.alpha)
+        alpha = _usual_alpha(graph, seeds) if self.alpha is None else self.alpha
+        return solve.spreading(graph, seeds, alpha)
+
+
+def _usual_alpha(graph: Graph, seeds: Floats) -> float:
+    """A label walks about 1 / (1 - alpha) edges: at most one for eight nodes, unless it must."""
+    short = max(1 - 8 / len(seeds), 0)
+    return ALPHA if short >= ALPHA else min(graph.far_alpha(seeds, short), ALPHA)

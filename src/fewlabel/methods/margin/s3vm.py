@@ -1,6 +1,5 @@
 """The semi-supervised, or transductive, support vector machine (Joachims 1999)."""
 
-from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -13,8 +12,8 @@ from fewlabel.methods.base import Method
 from fewlabel.methods.margin.kernel import KernelFeatures
 from fewlabel.methods.margin.machine import Machines
 from fewlabel.methods.parameters import Count, Positive, Weight
-from fewlabel.methods.shares import assign_in_shares, guessed_shares, label_shares
-from fewlabel.parallel import blocks
+from fewlabel.methods.shares import assign_in_shares, label_shares, unlabeled_shares
+from fewlabel.parallel import blocks, stack_blocks
 
 FIRST_WEIGHT = 0.03
 GUESSES_A_STAGE, STEPS_A_GUESS, FIRST_STEPS = 3, 5, 100
@@ -37,7 +36,8 @@ class S3VM(Method):
     C
         The cost of a labelled item inside the margin.
     unlabeled_weight
-        What all unlabelled items together count for beside all labelled ones. 0 is a plain SVM.
+        What all unlabelled items together count for beside all labelled ones, though none counts
+        for more than a labelled one. 0 is a plain SVM.
     shares
         The classes' shares of the unlabelled items: a number for each of `classes_`, or "labels"
         for their shares of the labels. "auto" follows the labels only as far as the machines'
@@ -80,7 +80,7 @@ class S3VM(Method):
                 guesses[~known] = assign_in_shares(loss_saved, shares)
                 machines.train(guesses, STEPS_A_GUESS)
         self.coefficients_ = machines.weights.astype(float)
-        return self._probabilities(z[part] for part in blocks(*z.shape))
+        return stack_blocks(lambda part: self._probabilities(z[part]), blocks(*z.shape))
 
     def _require_memory(self, rows: int, columns: int) -> None:
         width = min(self.landmarks, rows) if self.kernel == "rbf" else columns
@@ -99,22 +99,19 @@ class S3VM(Method):
     def _unlabeled_costs(self, known: Mask) -> list[float]:
         if known.all() or not self.unlabeled_weight:
             return []
-        last = self.C * self.unlabeled_weight * known.sum() / (~known).sum()
+        last = self.C * min(self.unlabeled_weight * known.sum() / (~known).sum(), 1)
         return (last * np.geomspace(1, FIRST_WEIGHT, self.stages)[::-1]).tolist()
 
     def _shares(self, codes: Ints, f: Floats) -> Floats:
         if self.shares == "auto":
-            return guessed_shares(codes, f)
+            return unlabeled_shares(codes, f)
         if self.shares == "labels":
             return label_shares(codes)
         return np.divide(self.shares, sum(self.shares))[np.argsort(self.class_codes_)]
 
-    def _needs_sorted_codes(self) -> bool:
-        return False
-
     def _predict_proba(self, x: Floats) -> Floats:
         parts = blocks(len(x), len(self.coefficients_))
-        return self._probabilities(self.features_(x[part]) for part in parts)
+        return stack_blocks(lambda part: self._probabilities(self.features_(x[part])), parts)
 
-    def _probabilities(self, features: Iterable[Floats]) -> Floats:
-        return np.concatenate([softmax(SHARPNESS * (z @ self.coefficients_)) for z in features])
+    def _probabilities(self, z: Floats) -> Floats:
+        return softmax(SHARPNESS * (z @ self.coefficients_))
