@@ -39,8 +39,8 @@ def blocks(rows: int, width: int, entries: int = 2**20) -> list[slice]:
 
 def stack_blocks(work: Callable[[slice], Array], parts: list[slice]) -> Array:
     """The rows that `work` gives for each of `parts`, as one array that is never held twice."""
-    if len(parts) == 1:
-        return work(parts[0])
+    if len(parts) < 2:
+        return work(parts[0] if parts else slice(0))
     example = work(slice(0, 1))
     result = np.empty((parts[-1].stop, *example.shape[1:]), example.dtype)
 

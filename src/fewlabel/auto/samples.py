@@ -30,7 +30,7 @@ def require_memory_for(x: Floats, classes: int, tried: int, graphed: int) -> Non
     an_item = 4 * x.shape[1] + 24 * min(x.shape[1], COMPONENTS) + 1500
     trial = tried * (an_item + classes * (100 + 60 * min(cores(), 6)))
     graphs = graphed * (an_item + 80 * classes) + 4 * len(x) * classes
-    results = len(x) * (60 + 14 * classes)
+    results = len(x) * (60 + 16 * classes)
     require_memory(
         1e8 + max(trial, graphs, results),
         f"Labelling {len(x):,} items with {classes:,} classes",

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.arrays import Array, Floats, one_hot
-from fewlabel.encode.reduce import EMBEDDING_VARIANCE, sample_rows
+from fewlabel.encode.reduce import EMBEDDING_VARIANCE
 from fewlabel.store.model import Stored
 
 LONG_TAIL_SKEW = 2.0
 MAX_CATEGORIES = 100
+PERIODS = (365.2425, 7, 1)
 LIMIT = 1e6  # Far beyond any scaled value, and its square still fits in float32.
 
 
@@ -16,7 +17,7 @@ class Numbers(Stored):
     """Fills blanks with the median and, if `scale`, draws in long tails and standardises."""
 
     def __init__(self, x: Array, scale: bool | str) -> None:
-        x = sample_rows(x, 20_000).astype(float)
+        x = x.astype(float)
         blank = ~np.isfinite(x)
         self.median = np.median(x, axis=0)
         for column in np.flatnonzero(blank.any(0)):
@@ -88,7 +89,7 @@ def cycles(dates: pd.Series) -> Floats:
 
     The circles are small, so that together they count for less than the date itself.
     """
-    angles = 2 * np.pi * days(dates)[:, None] / np.array([365.2425, 7, 1])
+    angles = 2 * np.pi * days(dates)[:, None] / np.array(PERIODS)
     return np.nan_to_num(np.hstack([np.sin(angles), np.cos(angles)]) / 2).astype(np.float32)
 
 

@@ -8,18 +8,26 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fewlabel.arrays import Array
+from fewlabel.arrays import Array, Ints
 from fewlabel.data.columns import Kind, conform, infer_kinds
-from fewlabel.encode.columns import Categories, Numbers, cycles, days
+from fewlabel.encode.columns import PERIODS, Categories, Numbers, cycles, days
 from fewlabel.encode.images import Images, KeepImages
-from fewlabel.encode.items import UNNAMED_COLUMN, Items
-from fewlabel.encode.reduce import Projection
+from fewlabel.encode.items import UNNAMED_COLUMN, Items, take
+from fewlabel.encode.reduce import Projection, sample_rows
 from fewlabel.encode.texts import Texts
 from fewlabel.errors import InputError
+from fewlabel.memory import require_memory
+from fewlabel.parallel import blocks, stack_blocks
 from fewlabel.store.model import Stored
 
 WIDEST_DENSE = 2048
 SPARSE_COMPONENTS = 256
+WIDEST_SPARSE = 2**16
+"""Of more columns, only the fullest are used. Hashed features have millions, nearly all empty."""
+SCALED_ROWS, SCALED_CELLS = 20_000, 2**24
+"""The columns' scales are set on a sample of at most this size."""
+UNCHECKED_BYTES = 10**5
+"""Asking for the free memory would take longer than encoding a few rows."""
 KINDS = "fewlabel kinds"
 """The key in a DataFrame's `attrs` of its columns' kinds, if a reader has settled them."""
 
@@ -45,6 +53,7 @@ class Encoder(Stored):
         self.model, self.scale, self.keep_images = model, scale, keep_images
         self.columns: list[str] = []
         self.kinds: dict[str, Kind] = {}
+        self.fullest: Ints | None = None
         self.projection: Projection | None = None
         self.numbers: Numbers | None = None
         self.categories: dict[str, Categories] = {}
@@ -57,12 +66,14 @@ class Encoder(Stored):
             items = conform(items, self.kinds)
             self.categories = {name: Categories(items[name]) for name in self._named("category")}
         elif sparse.issparse(items) and items.shape[1] > WIDEST_DENSE:
-            self.projection = Projection(_without_blanks(items), SPARSE_COMPONENTS)
+            self.fullest = _fullest_columns(items) if self.width > WIDEST_SPARSE else None
+            self.projection = Projection(self._sparse_part(items), SPARSE_COMPONENTS)
         self.embedders = self._new_embedders(items)
-        numbers = self._raw_numbers(items)
-        if numbers.shape[1]:
-            self.numbers = Numbers(numbers, self.scale)
-        plain = self._plain_block(items, numbers)
+        if width := self._raw_numbers(take(items, np.arange(1))).shape[1]:
+            count = min(SCALED_ROWS, max(SCALED_CELLS // width, 500))
+            sample = take(items, sample_rows(np.arange(items.shape[0]), count))
+            self.numbers = Numbers(self._raw_numbers(sample), self.scale)
+        plain = self._plain_block(items)
         embedded = [
             embedder.fit_transform(_values(items, name), device)
             for name, embedder in self.embedders.items()
@@ -73,8 +84,9 @@ class Encoder(Stored):
 
     def transform(self, items: Items, device: str) -> Array:
         items = self._like_fitted(items)
+        plain = self._plain_block(items)
         embedded = [e.transform(_values(items, name), device) for name, e in self.embedders.items()]
-        return _join([self._plain_block(items, self._raw_numbers(items)), *embedded])
+        return _join([plain, *embedded])
 
     def decode(self, x: Array) -> Array:
         """Pixels and plain numbers in the form they were given in. All else stays encoded."""
@@ -89,6 +101,10 @@ class Encoder(Stored):
         vectors = self._images().fit_components(x.transpose(0, 2, 3, 1))
         self.widths = [vectors.shape[1]]
         return vectors
+
+    def _upgrade(self, version: int) -> None:
+        if version < 3:
+            self.fullest = None
 
     def _images(self) -> Images:
         (images,) = self.embedders.values()
@@ -113,12 +129,35 @@ class Encoder(Stored):
             dates = [days(items[name]) for name in self._named("date")]
             return np.column_stack([items[self._named("number")].to_numpy(float), *dates])
         if self.projection:
-            return self.projection(_without_blanks(sparse.csr_array(items)))
+            return self.projection(self._sparse_part(sparse.csr_array(items)))
         if items.ndim > 2:
             return np.empty((len(items), 0))
         return _dense(items)
 
-    def _plain_block(self, items: Items, numbers: Array) -> Array:
+    def _sparse_part(self, items: sparse.csr_array) -> sparse.csr_array:
+        """The columns that are used, with zeros for blanks."""
+        items = items if self.fullest is None else items[:, self.fullest]
+        values = np.nan_to_num(items.data.astype(np.float32))
+        return sparse.csr_array((values, items.indices, items.indptr), shape=items.shape)
+
+    def _plain_block(self, items: Items) -> Array:
+        """A few rows at a time, since the steps in between are in float64."""
+        count, width = items.shape[0], self._plain_width()
+        # A text or a photo becomes some 600 numbers. Joining the blocks holds them all twice.
+        embedded = 600 * len(self._named("text") + self._named("image"))
+        if (needed := 4 * count * (width + embedded) * (2 if embedded else 1)) > UNCHECKED_BYTES:
+            cure = "Use fewer items at a time, or leave out columns: first any of many categories."
+            require_memory(needed, f"Encoding {count:,} items", cure)
+        rows = items.iloc if isinstance(items, pd.DataFrame) else items
+        return stack_blocks(lambda part: self._plain_rows(rows[part]), blocks(count, width))
+
+    def _plain_width(self) -> int:
+        numbers = len(self.numbers.centre) + len(self.numbers.often_blank) if self.numbers else 0
+        categories = sum(len(column.values) for column in self.categories.values())
+        return numbers + categories + 2 * len(PERIODS) * len(self._named("date"))
+
+    def _plain_rows(self, items: Items) -> Array:
+        numbers = self._raw_numbers(items)
         scaled = self.numbers(numbers) if self.numbers else numbers.astype(np.float32)
         categories = [encode(items[name]) for name, encode in self.categories.items()]
         return _join([scaled, *categories, *(cycles(items[name]) for name in self._named("date"))])
@@ -175,11 +214,12 @@ def _dense(items: Any) -> Array:
     return items.toarray() if sparse.issparse(items) else items
 
 
-def _without_blanks(items: sparse.csr_array) -> sparse.csr_array:
-    values = np.nan_to_num(items.data.astype(np.float32))
-    return sparse.csr_array((values, items.indices, items.indptr), shape=items.shape)
+def _fullest_columns(items: sparse.csr_array) -> Ints:
+    columns, counts = np.unique(items.indices, return_counts=True)
+    fullest = np.sort(columns[np.argsort(-counts, kind="stable")[:WIDEST_SPARSE]])
+    return fullest if len(fullest) else np.zeros(1, int)
 
 
-def _join(blocks: list[Array]) -> Array:
-    filled = [block for block in blocks if block.shape[1]]
-    return filled[0] if len(filled) == 1 else np.hstack(filled or blocks)
+def _join(parts: list[Array]) -> Array:
+    filled = [block for block in parts if block.shape[1]]
+    return filled[0] if len(filled) == 1 else np.hstack(filled or parts)

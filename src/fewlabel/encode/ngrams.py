@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 from scipy import sparse
 
 from fewlabel.arrays import Floats
 from fewlabel.encode.reduce import Projection, sample_rows
+from fewlabel.parallel import blocks, stack_blocks
 from fewlabel.store.model import Stored
 
 MAX_GRAMS = 12_000
 MAX_CHARACTERS = 2000
+CHARACTERS_AT_ONCE = 2**22
 DIMENSIONS = 100
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
 TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|[^\w\s]")
@@ -46,7 +48,12 @@ class Ngrams(Stored):
         return self.projection(weighted) if counts.shape[0] == len(texts) else self(texts)
 
     def __call__(self, texts: Sequence[str]) -> Floats:
-        return self.projection(self._weigh(self._count(texts, self.grams)[0]))
+        def encode(part: slice) -> Floats:
+            return self.projection(self._weigh(self._count(texts[part], self.grams)[0]))
+
+        # Cut into words, a text takes some thirty times its own memory.
+        length = sum(min(len(text), MAX_CHARACTERS) for text in texts) // max(len(texts), 1)
+        return stack_blocks(encode, blocks(len(texts), length + 20, CHARACTERS_AT_ONCE))
 
     def _count(
         self, texts: Iterable[str], grams: list[str] | None = None
@@ -73,7 +80,7 @@ def _count_parts(
     parts = [split(text) for text in texts]
     known = known or list(dict.fromkeys(chain.from_iterable(parts))) or [""]
     place = {part: at for at, part in enumerate(known)}
-    columns = np.array([place.get(part, -1) for part in chain.from_iterable(parts)], int)
+    columns = np.fromiter(map(place.get, chain.from_iterable(parts), repeat(-1)), int)
     rows = np.arange(len(texts)).repeat([len(of_text) for of_text in parts])
     found = columns >= 0
     entries = np.ones(found.sum(), np.float32), (rows[found], columns[found])

@@ -45,7 +45,11 @@ def _orthonormal(x: Floats) -> Floats:
 
 
 def unit_rows(x: Floats) -> Floats:
-    return x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-12)
+    return x / _lengths(x)[:, None]
+
+
+def _lengths(x: Floats) -> Floats:
+    return np.maximum(np.sqrt(np.einsum("ij,ij->i", x, x)), 1e-12)
 
 
 class Projection(Stored):
@@ -56,15 +60,20 @@ class Projection(Stored):
         self.offset = np.asarray(x.mean(0), np.float32).ravel() @ self.axes
 
     def __call__(self, x: Any) -> Floats:
-        return x @ self.axes - self.offset
+        components = x @ self.axes
+        components -= self.offset
+        return components
 
 
 class Sphere(Stored):
     """Embeddings centred and put on one sphere, where distance is the angle between them."""
 
     def __init__(self, x: Floats, share: float = 1.0) -> None:
-        self.centre = unit_rows(x).mean(0)
+        self.centre = (1 / _lengths(x)) @ x / len(x)
         self.radius = (share * EMBEDDING_VARIANCE) ** 0.5
 
     def __call__(self, x: Floats) -> Floats:
-        return self.radius * unit_rows(unit_rows(x) - self.centre)
+        centred = unit_rows(x)
+        centred -= self.centre
+        centred *= (self.radius / _lengths(centred))[:, None]
+        return centred

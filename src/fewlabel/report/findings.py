@@ -13,6 +13,7 @@ from fewlabel.evaluate.estimate import Estimate, HeldOut
 from fewlabel.graph.knn import Graph
 from fewlabel.labels import UNLABELED, encode_labels
 from fewlabel.methods.base import Method
+from fewlabel.parallel import blocks, parallel_map
 from fewlabel.report.acceptance import Acceptance, acceptances
 from fewlabel.report.doubtful import Doubt, doubtful_labels, second_opinion
 from fewlabel.report.layout import flat_map
@@ -72,7 +73,7 @@ def examine(model: Method, items: Items, labels: Array, estimate: Estimate | Non
         probabilities=probabilities,
         mapped=mapped,
         places=places,
-        confusions=_confusions(probabilities[unlabeled], held_out, codes),
+        confusions=_confusions(probabilities, held_out, codes),
         least_sure=unlabeled[np.argsort(confidence[unlabeled], kind="stable")[:LEAST_SURE]],
         groups=[Group(rows, len(rows) * len(unlabeled) // len(sampled)) for rows in groups],
         checked=len(held_out.rows),
@@ -103,9 +104,13 @@ def _vectors(model: Method, items: Items) -> Floats:
 
 
 def _confusions(probabilities: Floats, held_out: HeldOut, codes: Ints) -> list[Confusion]:
-    top_two = np.argpartition(probabilities, -2, axis=1)[:, -2:]
-    second, first = np.take_along_axis(probabilities, top_two, 1).T
-    torn = _count_pairs(top_two[second >= CLOSE_CALL * first])
+    def close_calls(part: slice) -> Ints:
+        block = probabilities[part][codes[part] == UNLABELED]
+        top_two = np.argpartition(block, -2, axis=1)[:, -2:]
+        second, first = np.take_along_axis(block, top_two, 1).T
+        return top_two[second >= CLOSE_CALL * first]
+
+    torn = _count_pairs(np.concatenate(parallel_map(close_calls, blocks(*probabilities.shape))))
     guessed = np.column_stack([codes[held_out.rows], held_out.guesses.argmax(1)])
     mistaken = _count_pairs(guessed[guessed[:, 0] != guessed[:, 1]])
     pairs = [Confusion(*pair, torn[pair], mistaken[pair]) for pair in sorted({*torn, *mistaken})]
@@ -113,4 +118,4 @@ def _confusions(probabilities: Floats, held_out: HeldOut, codes: Ints) -> list[C
 
 
 def _count_pairs(pairs: Ints) -> Counter[tuple[int, int]]:
-    return Counter(map(tuple, np.sort(pairs, axis=1).tolist()))
+    return Counter(zip(pairs.min(1).tolist(), pairs.max(1).tolist(), strict=True))
