@@ -2,17 +2,28 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from datetime import datetime, time
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+
+from fewlabel.arrays import Floats
+
+NO_VALUE = (
+    r"(?i:|\?|[$€£]? *-+ *€?|\.|—|n/?a|n\.a\.|<na>|nan|nat|null|none|\\N"
+    r"|[+-]?inf(?:inity)?|#.+[!?A]|#NV)"
+)
+"""Among numbers and dates these mean "no value". Among categories, `NA` and `None` are values."""
 
 _TYPOGRAPHY = str.maketrans("\u2212\u2019", "-'", "\0\u200b\ufeff")
 _FULL_STOP = re.compile(r"(?<=[a-z]{2})\.$")
 # Three zeros are left alone: 1.000 and 1,000 may be a thousand.
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))[.,](?:00?|0{4,})")
 _EXPONENT_FORM = re.compile(r"-?\d\.\d+e\+0\d")
+_FRACTIONS = (float, np.floating, Decimal, bool)
 
 
 def cell_text(value: object) -> str:
@@ -30,9 +41,41 @@ def cell_text(value: object) -> str:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Any column as trimmed text, with "" where a cell is missing."""
-    if not isinstance(column.dtype, pd.StringDtype) and column.dtype.kind not in "iu":
+    if column.dtype == float and _are_whole(column.dropna().to_numpy()):
+        column = column.astype("Int64")  # Many times faster than a cell at a time.
+    if column.dtype.kind in "iu":
+        column = column.convert_dtypes(dtype_backend="pyarrow")
+    elif not isinstance(column.dtype, pd.StringDtype):
         column = column.astype(object).map(cell_text, na_action="ignore")
     return column.astype("str").fillna("").str.strip()
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool(((values == np.round(values)) & (np.abs(values) < 2**53)).all())
+
+
+def stored_numbers(column: pd.Series) -> tuple[Floats, pd.Series | None]:
+    """The cells that are stored as numbers, with NaN for the others; and any others as text.
+
+    As text, the number 1.234 could pass for a thousand.
+    """
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(float, na_value=np.nan), None
+    values = np.full(len(column), np.nan)
+    if not isinstance(column.dtype, pd.StringDtype):
+        column = column.astype(object)
+        stored = np.array([isinstance(cell, _FRACTIONS) for cell in column.tolist()], bool)
+        values[stored] = column[stored].to_numpy(float)
+        column = column.mask(stored)
+    return values, as_text(column)
+
+
+def typed_text(column: pd.Series) -> pd.Series:
+    """The cells that are not stored as numbers or dates, as text."""
+    text = stored_numbers(column)[1] if column.dtype.kind == "O" else None
+    return pd.Series([], dtype="str") if text is None else text
 
 
 def map_distinct(text: pd.Series, function: Callable[[str], str | None]) -> pd.Series:
@@ -60,3 +103,16 @@ def spelling_key(text: str) -> str:
 def name_key(name: object) -> str:
     """What the spellings of one column's name share: `Ticket ID` and `ticket_id`."""
     return re.sub(r"[\s_]", "", spelling_key(str(name)).casefold())
+
+
+def unique_names(typed: Iterable[str]) -> list[str]:
+    """Columns' names with single spaces, `Unnamed: 3` for none, and `x (2)` for a second `x`."""
+    names: dict[str, None] = {}
+    seen: Counter[str] = Counter()
+    for position, cell in enumerate(typed):
+        name = first = " ".join(cell.split()) or f"Unnamed: {position}"
+        while name in names:
+            seen[first] += 1
+            name = f"{first} ({seen[first] + 1})"
+        names[name] = None
+    return list(names)

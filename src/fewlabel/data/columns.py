@@ -2,40 +2,52 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from fewlabel.arrays import Array, Mask
-from fewlabel.data.cells import as_text, map_distinct, name_key, spelling_key
-from fewlabel.data.dates import DATE_TYPE, holds_day_counts, looks_like_date, read_dates
+from fewlabel.arrays import Mask
+from fewlabel.data.cells import NO_VALUE, as_text, name_key
+from fewlabel.data.dates import holds_day_counts, looks_like_date
+from fewlabel.data.habits import HABITS, Clues, Habits
 from fewlabel.data.identifiers import names_the_rows, numbers_the_rows
 from fewlabel.data.images import IMAGE_SUFFIXES
-from fewlabel.data.numbers import plain_floats, read_numbers, table_decimal_mark
+from fewlabel.data.numbers import plain_floats, read_numbers
+from fewlabel.data.table import HEAD_ROWS, Form
+from fewlabel.data.values import ValueReader
 from fewlabel.errors import InputError, unknown_name
 
 Kind = Literal["number", "category", "date", "text", "image"]
 
-# Among numbers and dates these mean "no value". Among categories, `NA` and `None` are values.
-_NO_VALUE = r"(?i:|\?|-+|\.|—|n/?a|n\.a\.|<na>|nan|nat|null|none|[+-]?inf(?:inity)?|#.+[!?A])"
 _UNSPACED_LETTER = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
 _SAMPLE_SIZE = 1000
 
 
 def find_column(name: object, columns: Iterable[object]) -> str:
     """The column called `name`, give or take letter case, spaces and underscores."""
-    names = [str(column) for column in columns]
-    matches = [column for column in names if column == str(name)] or [
-        column for column in names if name_key(column) == name_key(name)
-    ]
-    if not matches:
-        raise unknown_name("column", name, names)
-    if len(matches) > 1:
-        raise InputError(f"{len(matches)} columns are called {name!r}. Give each its own name.")
-    return matches[0]
+    return find_columns([str(name)], columns)[0]
+
+
+def find_columns(names: Collection[str], columns: Iterable[object]) -> list[str]:
+    """`find_column` for each name. No column serves two of them."""
+    columns = [str(column) for column in columns]
+    counts, wanted = Counter(columns), set(names)
+    loose = defaultdict(list)
+    for column in columns if wanted - set(counts) else ():
+        if column not in wanted:
+            loose[name_key(column)].append(column)
+    found = []
+    for name in names:
+        matches = [name] * counts[name] or loose.pop(name_key(name), [])
+        if not matches:
+            raise unknown_name("column", name, columns)
+        if len(matches) > 1:
+            raise InputError(f"{len(matches)} columns are called {name!r}. Give each its own name.")
+        found.append(matches[0])
+    return found
 
 
 def infer_kinds(frame: pd.DataFrame) -> dict[str, Kind]:
@@ -53,7 +65,7 @@ def infer_kinds(frame: pd.DataFrame) -> dict[str, Kind]:
 
 def column_kind(column: pd.Series) -> Kind | None:
     """What a column holds, or None if it is empty."""
-    if column.isna().all():
+    if column.head(1).isna().all() and column.isna().all():
         return None
     if holds_day_counts(column):
         return "date"
@@ -66,7 +78,7 @@ def column_kind(column: pd.Series) -> Kind | None:
     if not declared and (plain := plain_floats(sample)) is not None and np.isfinite(plain).any():
         return "number"
     text = as_text(column)
-    sample = _sample(text[~text.str.fullmatch(_NO_VALUE)])
+    sample = _sample(text[~text.str.fullmatch(NO_VALUE)])
     if sample.empty:
         return "category" if text.nunique() > 1 else None
     if not declared and _mostly(sample, ~np.isnan(read_numbers(sample))):
@@ -122,76 +134,42 @@ def is_identifier(column: pd.Series, kind: Kind | None) -> bool:
 def conform(
     frame: pd.DataFrame,
     kinds: Mapping[str, Kind],
+    learned: Habits | None = None,
     *,
-    decimal: str | None = ".",
     tell: Callable[[str], None] = warnings.warn,
 ) -> pd.DataFrame:
     """Just the columns in `kinds`, in that order, each in the one form of its kind.
 
-    Numbers are float64 with NaN, categories tidy text with NaN, dates naive datetime64, and
-    texts and image paths text with "". `decimal` is the mark to assume where no cell proves
-    one, and `tell` hears of each column with stray cells that were taken as blank.
+    Where the table does not settle a cell such as `1.234`, the habits that were `learned` from
+    an earlier one do. `tell` hears of each column with stray cells that were taken as blank.
     """
-    frame = frame.rename(columns=str)
-    usual_mark = cache(lambda: table_decimal_mark(frame) or decimal)
-    columns: dict[str, Array | pd.api.extensions.ExtensionArray] = {}
-    for name, kind in kinds.items():
-        exact = frame.columns.is_unique and name in frame.columns
-        column = frame[name if exact else find_column(name, frame.columns)]
-        if kind == "number":
-            columns[name] = _as_numbers(column, usual_mark, tell)
-        elif kind == "date":
-            columns[name] = _as_dates(column, tell)
-        elif kind == "category":
-            columns[name] = map_distinct(as_text(column), _category).array
-        elif kind == "text":
-            columns[name] = as_text(column).str.normalize("NFC").str.replace("\xa0", " ").array
-        else:
-            columns[name] = as_text(column).array
-    return pd.DataFrame(columns, index=frame.index)
+    return _read(frame, kinds, Form(), learned, tell)[0]
 
 
-def _category(text: str) -> str | None:
-    key = spelling_key(text)
-    return None if key in ("", "?") else key
+def conform_and_learn(
+    frame: pd.DataFrame,
+    kinds: Mapping[str, Kind],
+    form: Form | None = None,
+    *,
+    tell: Callable[[str], None] = warnings.warn,
+) -> tuple[pd.DataFrame, Habits]:
+    """`conform`, and the habits of the table, or of the file that it was read from."""
+    items, reader = _read(frame, kinds, form or Form(), None, tell)
+    return items, frame.attrs.get(HABITS) or reader.habits(items)
 
 
-def _as_numbers(
-    column: pd.Series, usual_mark: Callable[[], str | None], tell: Callable[[str], None]
-) -> Array:
-    if column.dtype.kind == "m":
-        column = column.dt.total_seconds()
-    if column.dtype.kind in "biuf":
-        values = column.to_numpy(float, na_value=np.nan)
-    else:
-        text = as_text(column)
-        values = read_numbers(text, usual_mark)
-        _check_strays(text, np.isnan(values), "number", tell)
-    return np.where(np.isfinite(values), values, np.nan)
-
-
-def _as_dates(column: pd.Series, tell: Callable[[str], None]) -> Array:
-    if column.dtype.kind == "M":
-        return pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy(DATE_TYPE)
-    text = as_text(column)
-    dates = read_dates(text)
-    _check_strays(text, np.isnat(dates), "date", tell)
-    return dates
-
-
-def _check_strays(text: pd.Series, unread: Mask, what: str, tell: Callable[[str], None]) -> None:
-    """A few cells that are no number or date count as blank. Many mean a wrong column."""
-    if not unread.any():
-        return
-    strays = text[unread]
-    strays = strays[~strays.str.fullmatch(_NO_VALUE)]
-    if strays.empty:
-        return
-    example = f"{strays.iloc[0][:40]!r} in row {strays.index[0]}"
-    if len(strays) > (~unread).sum():
-        raise InputError(
-            f"Column {text.name!r} should hold {what}s, but has {example}. "
-            "Correct such cells, or leave them empty."
-        )
-    cells = "1 cell that is" if len(strays) == 1 else f"{len(strays):,} cells that are"
-    tell(f"Column {text.name!r} has {cells} no {what}, taken as blank: {example}.")
+def _read(
+    frame: pd.DataFrame,
+    kinds: Mapping[str, Kind],
+    form: Form,
+    learned: Habits | None,
+    tell: Callable[[str], None],
+) -> tuple[pd.DataFrame, ValueReader]:
+    renames = dict(zip(find_columns(kinds, frame.columns), kinds, strict=True))
+    cells = frame.rename(columns=lambda column: renames.get(str(column), str(column)))
+    cells.attrs = {}  # pandas would copy them for each column that is taken.
+    reader = ValueReader(Clues(cells.head(HEAD_ROWS), lambda: [cells], kinds, form, learned))
+    items = reader.read(cells)
+    for note in reader.notes():
+        tell(note)
+    return items, reader

@@ -1,6 +1,7 @@
 """Dates as people type them: `2024-01-31`, `31/01/2024`, `1/31/24 9:05 PM`, `31 Jan 2024`."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -11,14 +12,29 @@ from fewlabel.errors import InputError
 
 DATE_TYPE = "datetime64[us]"
 
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}\.?"
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
+# How the months begin in English, German, French, Spanish, Portuguese, Italian and Dutch.
+_MONTHS = {
+    "Jan": "jan|jän|ene|gen",
+    "Feb": "feb|fév|fev",
+    "Mar": "mar|mär|mrz|mrt|maa",
+    "Apr": "apr|avr|abr",
+    "May": "may|mai|mag|mei",
+    "Jun": "jun|juin|giu",
+    "Jul": "jul|juil|lug",
+    "Aug": "aug|aoû|ago",
+    "Sep": "sep|set",
+    "Oct": "oct|okt|out|ott",
+    "Nov": "nov",
+    "Dec": "dec|dez|déc|dic",
+}
+_REST_OF_MONTH = r"[a-zç]{0,6}\.?"
+_MONTH = rf"(?i:(?:{'|'.join(_MONTHS.values())}){_REST_OF_MONTH})"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _SPELLINGS = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
-    r"\d{4}年\d\d?月\d\d?日",
     r"\d\d?[-/.]\d\d?[-/.]\d{4}",
     r"\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d",  # Not 1.2.10, which is a version.
-    rf"{_DAY}[ -]{_MONTH},?[ -](?:\d{{4}}|\d\d)",
+    rf"{_DAY}[ /-]{_MONTH},?[ /-](?:\d{{4}}|\d\d)",
     rf"{_MONTH} {_DAY},? \d{{4}}",
 )
 _TIME = r"(?:T|,? )\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AaPp][Mm])? ?(?:Z|UTC|GMT|[+-]\d\d:?\d*)?"
@@ -28,13 +44,14 @@ _DATE_NAME = re.compile(
     r"(?i)(?:^|[\s_])(?:date|datum|created|updated|timestamp)(?:[\s_](?:at|on))?$"
 )
 # A spreadsheet's date cell that has lost its format shows a count of days: 1927 to 2091.
-_DAY_COUNT = r"[1-6]\d{4}(?:\.\d+)?"
+_DAY_COUNT = r"[1-6]\d{4}(?:[.,]\d+)?"
 _SPREADSHEET_DAY_ZERO = np.datetime64("1899-12-30", "us")
+_MILLISECONDS = r"\d{12,13}"  # Since 1970, as pandas writes dates in JSON.
 
 
 def looks_like_date(text: pd.Series) -> Mask:
     """Which cells have the shape of a date."""
-    return text.str.fullmatch(_DATE).to_numpy(bool)
+    return (_tidy_dates(text) != "").to_numpy(bool)
 
 
 def holds_day_counts(column: pd.Series) -> bool:
@@ -46,19 +63,47 @@ def holds_day_counts(column: pd.Series) -> bool:
     return bool(counts.any() and (counts | (text == "")).all())
 
 
-def read_dates(text: pd.Series) -> Array:
-    """Each cell's date and time, or NaT. A time with a zone becomes UTC."""
+def shows_day_first(text: pd.Series) -> bool | None:
+    """Whether the day comes before the month, in the first date that proves an order."""
+    first, second = _leading_numbers(_tidy_dates(text.drop_duplicates()))
+    proofs = first[(first > 12) != (second > 12)]
+    return bool(proofs.iloc[0] > 12) if len(proofs) else None
+
+
+def read_dates(text: pd.Series, is_day_first: Callable[[str], bool]) -> Array:
+    """Each cell's date and time, or NaT. A time with a zone becomes UTC.
+
+    `is_day_first` gives the column's order, when a cell such as `01/02/2024` needs one.
+    """
     codes, distinct = pd.factorize(text)
     cells = pd.Series(distinct, name=text.name)
-    year_first = _year_first(cells.where(looks_like_date(cells), ""))
+    year_first = _year_first(_tidy_dates(cells), is_day_first)
     dates = _parse(year_first, "ISO8601")
     # Only month names and AM or PM need the slow parser.
     worded = np.isnat(dates) & year_first.str.contains("[A-Za-z]{2}").to_numpy(bool)
-    dates[worded] = _parse(year_first[worded], "mixed")
+    if worded.any():
+        dates[worded] = _parse(_in_english(year_first[worded]), "mixed")
     serial = cells.str.fullmatch(_DAY_COUNT).to_numpy(bool)
-    seconds = np.round(cells[serial].to_numpy(float) * 86_400).astype("timedelta64[s]")
-    dates[serial] = _SPREADSHEET_DAY_ZERO + seconds
+    days = cells[serial].str.replace(",", ".").to_numpy(float)
+    dates[serial] = _SPREADSHEET_DAY_ZERO + np.round(days * 86_400).astype("timedelta64[s]")
+    stamp = cells.str.fullmatch(_MILLISECONDS).to_numpy(bool)
+    dates[stamp] = cells[stamp].to_numpy(np.int64).astype("datetime64[ms]")
     return dates[codes]
+
+
+def _tidy_dates(text: pd.Series) -> pd.Series:
+    """The cells that have the shape of a date, in fewer spellings, and "" for the others."""
+    text = text.str.replace("[\xa0\u2009\u202f]", " ", regex=True)
+    text = text.str.replace(r"^(\d{4})[年년] ?(\d+)[月월] ?(\d+)[日일]", r"\1-\2-\3", regex=True)
+    text = text.str.replace(r"^(\d+)\. (\d+)\. (\d+)\.?", r"\1.\2.\3", regex=True)
+    text = text.str.replace(r", (\d\d?:)", r" \1", regex=True)
+    return text.where(text.str.fullmatch(_DATE), "")
+
+
+def _in_english(text: pd.Series) -> pd.Series:
+    for month, beginnings in _MONTHS.items():
+        text = text.str.replace(rf"(?i)\b(?:{beginnings}){_REST_OF_MONTH}", month, regex=True)
+    return text.str.replace(r"(\d)\. ", r"\1 ", regex=True)
 
 
 def _parse(text: pd.Series, form: str) -> Array:
@@ -66,29 +111,28 @@ def _parse(text: pd.Series, form: str) -> Array:
     return dates.dt.tz_localize(None).to_numpy(DATE_TYPE, copy=True)
 
 
-def _year_first(text: pd.Series) -> pd.Series:
-    text = text.str.replace(r"^(\d+)年(\d+)月(\d+)日", r"\1-\2-\3", regex=True)
-    text = text.str.replace(r", (\d\d?:)", r" \1", regex=True)
-    year_last = text[text.str.contains(r"^\d\d?[-/.]\d")]
-    if year_last.empty:
-        return text
-    order = r"\3-\2-\1" if _is_day_first(year_last) else r"\3-\1-\2"
-    text = text.str.replace(_YEAR_LAST, order, regex=True)
-    text = text.str.replace(r"^([0-4]\d-\d)", r"20\1", regex=True)
-    return text.str.replace(r"^([5-9]\d-\d)", r"19\1", regex=True)
-
-
-def _is_day_first(text: pd.Series) -> bool:
+def _leading_numbers(dates: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """The two numbers before the year, of the dates that end with it."""
+    year_last = dates[dates.str.contains(r"^\d\d?[-/.]\d")]
     first, second = (
-        text.str.replace(_YEAR_LAST + ".*", part, regex=True).astype(int) for part in (r"\1", r"\2")
+        year_last.str.replace(_YEAR_LAST + ".*", part, regex=True).astype(int)
+        for part in (r"\1", r"\2")
     )
-    day_first, month_first = (first > 12).any(), (second > 12).any()
-    if day_first != month_first:
-        return bool(day_first)
-    # Nobody puts the month first between points.
-    if not month_first and (text.str.contains(r"^\d+\.").all() or first.equals(second)):
-        return True
-    raise InputError(
-        f"Column {text.name!r} does not show whether the day or the month comes first in "
-        f"{text[first != second].iloc[0]!r}. Write its dates year first, as in 2024-01-31."
-    )
+    return first, second
+
+
+def _year_first(dates: pd.Series, is_day_first: Callable[[str], bool]) -> pd.Series:
+    first, second = _leading_numbers(dates)
+    if first.empty:
+        return dates
+    unequal = dates[first.index[first != second]]
+    day_first = unequal.empty or is_day_first(unequal.iloc[0])
+    day, month = (first, second) if day_first else (second, first)
+    if len(swapped := dates[day.index[(month > 12) & (day <= 12)]]):
+        raise InputError(
+            f"Column {dates.name!r} has dates with the {'day' if day_first else 'month'} first, "
+            f"but also {swapped.iloc[0]!r}. Write its dates year first, as in 2024-01-31."
+        )
+    dates = dates.str.replace(_YEAR_LAST, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
+    dates = dates.str.replace(r"^([0-4]\d-\d)", r"20\1", regex=True)
+    return dates.str.replace(r"^([5-9]\d-\d)", r"19\1", regex=True)

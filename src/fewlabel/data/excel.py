@@ -2,28 +2,37 @@
 
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
+from fewlabel.data.layout import find_items
 from fewlabel.data.limits import MAX_TABLE_BYTES, check_shape, check_unpacked_size
-from fewlabel.data.table import Changes, Layout, Table, find_layout
+from fewlabel.data.table import Changes, Table
 from fewlabel.errors import InputError, unknown_name
 
 Rows = list[list[Any]]
 
 
-def read_workbook(path: Path, sheet: str | None) -> Table:
+def read_workbook(path: Path, sheet: str | None, expected: Collection[str] = ()) -> Table:
     """Read the named sheet, or else the one that plainly holds the table."""
     try:
         if zipfile.is_zipfile(path):
             check_unpacked_size(path, MAX_TABLE_BYTES)
             _check_extent(path)
-        with CalamineWorkbook.from_path(path) as book:
+        # From a path, calamine would go by the suffix, which may be wrong.
+        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             sheets = {name: _sheet_rows(book, name) for name in _sheet_names(book, sheet)}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
@@ -35,17 +44,19 @@ def read_workbook(path: Path, sheet: str | None) -> Table:
     grid.columns = pd.RangeIndex(1, grid.shape[1] + 1)
     check_shape(path, *grid.shape)
     grid = grid.mask(grid == "").infer_objects()
-    layout = find_layout(path, grid)
     notes = [f"The table is sheet {name!r}; --sheet picks another."] if len(sheets) > 1 else []
+    layout, blocks = find_items(path, [grid], notes, expected)
+    cells = layout.without_empty_columns(layout.cut(pd.concat(blocks))).infer_objects()
+    columns = {column: layout.columns[column] for column in cells.columns}
 
     def save_copy(stem: Path, changes: Changes) -> Path:
         file = stem.with_suffix(".xlsx")
-        book = _editable(path, name, rows)
-        _change(book[name], layout, changes)
-        book.save(file)
+        copy = _editable(path, name, rows)
+        _change(copy, layout.header_row, columns, changes)
+        copy.parent.save(file)
         return file
 
-    return Table(path, layout.cut(grid).infer_objects(), save_copy, notes + layout.notes)
+    return Table(path, cells, save_copy, notes)
 
 
 def _check_extent(path: Path) -> None:
@@ -71,7 +82,18 @@ def _sheet_names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
 
 
 def _sheet_rows(book: CalamineWorkbook, name: str) -> Rows:
-    return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges or []
+    except MergedCellsNotSupported:
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    rows = sheet.to_python(skip_empty_area=False)
+    # A cell that is merged downwards shows one value for all of its rows, but stores it once.
+    for (top, left), (bottom, right) in merged:
+        if left == right and top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    return rows
 
 
 def _main_sheet(path: Path, sheets: Mapping[str, Rows]) -> str:
@@ -90,28 +112,31 @@ def _main_sheet(path: Path, sheets: Mapping[str, Rows]) -> str:
 
 
 def _editable(path: Path, name: str, rows: Rows) -> Any:
-    """The user's workbook with its formatting if it is an .xlsx, else the sheet's values."""
+    """The sheet in the user's workbook, with its formatting, if it is an .xlsx; else its values."""
     import openpyxl
 
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    # openpyxl fails in many ways on other formats, and on some styles that calamine passes over.
+    with suppress(Exception), path.open("rb") as stream:
         # Formulas become their values: saved as formulas, they would lose them.
-        return openpyxl.load_workbook(path, data_only=True)
+        book = openpyxl.load_workbook(stream, data_only=True)
+        if name in book:
+            return book[name]
     book = openpyxl.Workbook()
-    book.active.title = name = name[:31]
+    book.active.title = re.sub(r"[\\*?:/\[\]]", " ", name)[:31]
     for row_number, row in enumerate(rows, 1):
         for column_number, value in enumerate(row, 1):
             if value != "":
-                _put(book[name], row_number, column_number, value)
-    return book
+                _put(book.active, row_number, column_number, value)
+    return book.active
 
 
-def _change(sheet: Any, layout: Layout, changes: Changes) -> None:
-    last_column = max(layout.columns.values())
+def _change(sheet: Any, header_row: int, columns: Mapping[str, int], changes: Changes) -> None:
+    last_column = max(columns.values())
     for name, values in changes.items():
-        column = layout.columns.get(name)
+        column = columns.get(name)
         if column is None:
             column = last_column = last_column + 1
-            _put(sheet, layout.header_row, column, name)
+            _put(sheet, header_row, column, name)
         for row, value in values.items():
             _put(sheet, row, column, value)
 

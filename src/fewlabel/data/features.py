@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from fewlabel.data.cells import as_text, map_distinct, name_key
-from fewlabel.data.columns import Kind, column_kind, conform, infer_kinds, is_identifier
+from fewlabel.data.columns import Kind, column_kind, conform_and_learn, infer_kinds, is_identifier
+from fewlabel.data.habits import HABITS
 from fewlabel.data.identifiers import is_id_name
 from fewlabel.data.table import Table
 from fewlabel.errors import InputError
@@ -22,11 +23,10 @@ def find_id_column(cells: pd.DataFrame) -> str | None:
     names = [name for name in cells.columns if name_key(name) == "id"]
     names += [name for name in cells.columns if is_id_name(name)] + list(cells.columns[:1])
     for name in names:
-        ids = as_text(cells[name])
-        if ids.is_unique and (ids != "").all():
-            named_id = name_key(name) == "id"
-            alone = cells.shape[1] == 1
-            if named_id or (not alone and is_identifier(cells[name], column_kind(cells[name]))):
+        column, alone = cells[name], cells.shape[1] == 1
+        if name_key(name) == "id" or (not alone and is_identifier(column, column_kind(column))):
+            ids = as_text(column)
+            if ids.is_unique and (ids != "").all():
                 return name
     return None
 
@@ -74,11 +74,18 @@ def choose_features(
 
 
 def read_features(table: Table, kinds: Mapping[str, Kind], notes: list[str]) -> pd.DataFrame:
-    items = conform(table.cells, kinds, decimal=table.decimal, tell=notes.append)
-    for name, kind in kinds.items():
-        if kind == "image":
-            items[name] = _absolute(items[name], table.source)
-    return items.reset_index(drop=True)
+    items, habits = conform_and_learn(table.cells, kinds, table.form, tell=notes.append)
+    items = with_absolute_paths(items, kinds, table.source)
+    items.attrs[HABITS] = habits
+    return items
+
+
+def with_absolute_paths(
+    items: pd.DataFrame, kinds: Mapping[str, Kind], source: Path
+) -> pd.DataFrame:
+    """The items, counted from 0, with image paths that start from the folder of `source`."""
+    paths = {name: _absolute(items[name], source) for name in kinds if kinds[name] == "image"}
+    return items.assign(**paths).reset_index(drop=True)
 
 
 def _absolute(paths: pd.Series, source: Path) -> pd.Series:

@@ -10,13 +10,22 @@ from fewlabel.arrays import Floats
 _ID_WORDS = {"id", "uid", "uuid", "guid", "index", "idx", "row", "#"}
 # These also end the names of real counts and categories, so they need more rows as proof.
 _WEAK_ID_WORDS = {"no", "nr", "num", "number", "key", "code", "ref"}
+# A yearly table has one row for each year, and a price list one for each age.
+_MEASURES = re.compile(
+    r"(?:year|yr|age|month|week|day|hour|minute|second|time|price|cost|amount|quantity|qty|size"
+    r"|length|width|height|depth|weight|distance|duration|dose|temperature|degree|level|floor"
+    r"|score|percent|jahr|alter|année|âge|año|edad|年份?|年龄)s?"
+)
 _CODE = r"[A-Za-z0-9_#:/.{}-]*\d[A-Za-z0-9_#:/.{}-]*"
 _EMAIL = r"[^\s@]+@[^\s@]+\.[^\s@]+"
 
 
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
 def _last_word(name: str) -> str:
-    words = re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    return words[-1].lower() if words else ""
+    return "".join(_words(name)[-1:])
 
 
 def is_id_name(name: str) -> bool:
@@ -39,6 +48,8 @@ def numbers_the_rows(name: str, values: Floats) -> bool:
     distinct = len(pd.unique(values))
     if distinct < rows:
         return is_id_name(name) and distinct >= 0.9 * rows
+    if any(map(_MEASURES.fullmatch, _words(name))):
+        return is_id_name(name)
     span = values.max() - values.min() + 1
     counts_up = span == rows >= 4 and values.min() % 100 in (0, 1)
     # Measurements packed this closely would repeat.

@@ -1,7 +1,13 @@
 """Numbers as people type them: `1,234.5`, `1.234,5`, `1 234,5 €`, `(12)`, `8%`."""
 
 import re
-from collections.abc import Callable
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from math import isnan, nan
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,95 +15,128 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabel.arrays import Floats
-from fewlabel.data.cells import as_text
-from fewlabel.errors import InputError
 
 
-def _number_pattern(point: str, thousands: str) -> str:
+def _number_pattern(point: str, thousands: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?:[{thousands}]\d{{2,3}})*[{thousands}]\d{{3}}"
-    return rf"[+-]?(?:(?:\d+|{grouped})(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?"
+    return re.compile(rf"(?:(?:\d+|{grouped})(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?")
 
 
-_WITH_POINT = _number_pattern(".", ", '\u2019")
-_WITH_COMMA = _number_pattern(",", ". '\u2019")
-_PLAIN_DECIMAL = re.compile(r"-?(?:0\.\d+|\d*\.(?:\d\d?|\d{4,})|\d{4,}\.\d+)")
-_UNIT = r" (?:[A-Za-zμ°][A-Za-z/23]{0,7})$"
+_WITH_POINT = _number_pattern(".", ", '")
+_WITH_COMMA = _number_pattern(",", ". '")
+_BY_POINT, _BY_COMMA = str.maketrans("", "", ", '"), str.maketrans(",", ".", ". '")
+_TYPOGRAPHY = str.maketrans(
+    "\u2212\u2013\u2019\u066b", "--'.", "\0\u200b\u200e\u200f\u202a\u202c\ufeff"
+)
+_CURRENCY = re.compile(r" ?(?:[A-Z]{0,2}[$¢£¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|zł|Kč|元|円) ?")
+_NEGATIVE = re.compile(r"\( ?(.*?) ?\)|(.*\d)-|- ?(.*)")
+# `5 k` is not 5.
+_UNIT = re.compile(r"(?<=\d) (?!(?:k|M|mn|bn|Mio|[mb]illion)$)((?:[^\W\d_]|°)[A-Za-z/23]{0,7})$")
+_UNCLEAR = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+_USUAL_BLANKS = pa.array(["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "?", "-"])
+_VOTES = 20
+
+
+class _Typed(NamedTuple):
+    """A cell's number if the decimal mark is a point, and if it is a comma."""
+
+    by_point: float
+    by_comma: float
+    unit: str
+
+
+@dataclass
+class NumberStyle:
+    """How a column writes its numbers. Reading fills in what is not yet known."""
+
+    mark: str | None = None
+    unit: str | None = None
+    settle: Callable[[str], str] = lambda _: "."
+    """Gives the decimal mark, when a cell such as `1,234` needs one."""
+
+    def mark_for(self, unclear: str) -> str:
+        self.mark = self.mark or self.settle(unclear)
+        return self.mark
 
 
 def plain_floats(text: pd.Series) -> Floats | None:
     """The column's values if each cell is empty or a number as programs write it, else None."""
-    cells = pa.array(text)
+    return _cast(pa.array(text), pa.array([""]))
+
+
+def bare_floats(text: pd.Series, mark: str) -> Floats | None:
+    """Like `plain_floats`, with this decimal mark, and with `NA` and the like for blanks."""
+    if mark == ",":
+        if text.str.contains(".", regex=False).any():
+            return None
+        text = text.str.replace(",", ".")
+    return _cast(pa.array(text), _USUAL_BLANKS)
+
+
+def _cast(cells: pa.Array, blanks: pa.Array) -> Floats | None:
     try:
-        pc.cast(pc.drop_null(_without_empty(cells[:20])), pa.float64())  # Failing in full is slow.
-        return pc.cast(_without_empty(cells), pa.float64()).to_numpy(zero_copy_only=False)
+        for part in (cells[:20], cells):  # Failing in full is slow.
+            is_blank = pc.is_in(part, blanks)
+            filled = pc.if_else(is_blank, None, part) if pc.any(is_blank).as_py() else part
+            values = pc.cast(filled, pa.float64())
     except pa.ArrowInvalid:
         return None
+    return values.to_numpy(zero_copy_only=False)
 
 
-def _without_empty(cells: pa.Array) -> pa.Array:
-    empty = pc.equal(cells, "")
-    return pc.if_else(empty, None, cells) if pc.any(empty).as_py() else cells
+def shown_marks(text: pd.Series) -> Iterator[str]:
+    """The decimal mark of each cell that proves one. `1,234` proves none."""
+    cells = pa.array(text)
+    marked = cells.filter(pc.match_substring_regex(cells, r"^\D{0,6}\d[\d' \pZ]*[.,]|^[.,]\d"))
+    for cell in marked.filter(pc.invert(pc.match_substring_regex(marked, f"^{_UNCLEAR}$"))):
+        typed = _parse(cell.as_py())
+        if isnan(typed.by_point) != isnan(typed.by_comma):
+            yield "," if isnan(typed.by_point) else "."
 
 
 def decimal_mark(text: pd.Series) -> str | None:
-    """The decimal mark that these cells prove, if they prove just one. `1,234` proves none."""
-    point, comma = text.str.fullmatch(_WITH_POINT), text.str.fullmatch(_WITH_COMMA)
-    shows_point, shows_comma = (point & ~comma).any(), (comma & ~point).any()
-    return None if shows_point == shows_comma else "." if shows_point else ","
+    """The decimal mark of most of the first cells that prove one."""
+    votes = Counter(islice(shown_marks(text), _VOTES))
+    return max(votes, key=votes.__getitem__, default=None)
 
 
-def table_decimal_mark(frame: pd.DataFrame) -> str | None:
-    """The decimal mark that the text in a table's first rows proves."""
-    texts = [as_text(column) for _, column in frame.head(500).items() if column.dtype.kind == "O"]
-    return decimal_mark(pd.concat(texts)) if texts else None
-
-
-def read_numbers(text: pd.Series, usual_mark: Callable[[], str | None] = lambda: ".") -> Floats:
-    """Each cell's number, or NaN. `usual_mark` settles `1,234` where the column does not."""
-    # Most columns can be cast as they are, once it is known that no mark groups thousands.
-    if not text.str.contains(".", regex=False).any():
-        has_comma = text.str.contains(",", regex=False).any()
-        decimal_comma = has_comma and decimal_mark(text.head(100)) == ","
-        values = plain_floats(text.str.replace(",", ".") if decimal_comma else text)
-    else:
-        shows_point = any(map(_PLAIN_DECIMAL.fullmatch, text.head(500).tolist()))
-        values = plain_floats(text) if shows_point else None
-    if values is not None:
-        return values
+def read_numbers(text: pd.Series, style: NumberStyle | None = None) -> Floats:
+    """Each cell's number, or NaN."""
+    style = style or NumberStyle(settle=lambda _: decimal_mark(text) or ".")
+    for mark in style.mark or ".,":
+        if (values := bare_floats(text, mark)) is not None:
+            if style.mark or not text.str.contains(mark, regex=False).any():
+                return values
+            unclear = text[text.str.fullmatch(_UNCLEAR)]
+            if unclear.empty or style.mark_for(unclear.iloc[0]) == mark:
+                return values
     codes, distinct = pd.factorize(text)
-    return _read_typed(pd.Series(distinct, name=text.name), usual_mark)[codes]
+    return np.array([_value(cell, style) for cell in distinct.tolist()], float)[codes]
 
 
-def _read_typed(text: pd.Series, usual_mark: Callable[[], str | None]) -> Floats:
-    percent = text.str.endswith("%").to_numpy()
-    bare = _without_signs_and_units(text)
-    by_point = _floats(bare, _WITH_POINT, ".")
-    by_comma = _floats(bare, _WITH_COMMA, ",")
-    unclear = np.abs(by_point - by_comma) > 0
-    mark = (decimal_mark(bare) or usual_mark()) if unclear.any() else "."
-    if mark is None:
-        example = bare[unclear].iloc[0]
-        # Among whole numbers, the mark may well group thousands. Alone, it is a decimal mark.
-        if bare.str.fullmatch(r"-?[1-9]\d{0,2}").any():
-            raise InputError(
-                f"{example!r} in column {text.name!r} could hold a decimal mark or a thousands "
-                "separator. Save the numbers without thousands separators, with 2 or 4 decimals."
-            )
-        mark = "," if "," in example else "."
-    first, second = (by_point, by_comma) if mark == "." else (by_comma, by_point)
-    return np.where(np.isnan(first), second, first) / np.where(percent, 100, 1)
+def _value(cell: str, style: NumberStyle) -> float:
+    by_point, by_comma, unit = _parse(cell)
+    if unit:
+        style.unit = style.unit or unit
+        if unit != style.unit:  # Grams beside kilograms would be misread.
+            return nan
+    if isnan(by_point) or isnan(by_comma) or by_point == by_comma:
+        return by_comma if isnan(by_point) else by_point
+    return by_point if style.mark_for(cell) == "." else by_comma
 
 
-def _without_signs_and_units(text: pd.Series) -> pd.Series:
-    bare = text.str.normalize("NFKC").str.replace("\u2212", "-")
-    bare = bare.str.replace(r" ?[$€£¥₹] ?| ?%$", "", regex=True)
-    bare = bare.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
-    # Grams beside kilograms would be misread, so a unit is dropped only if it is the only one.
-    units = bare[bare.str.contains(r"\d" + _UNIT)].str.replace(r".* ", "", regex=True)
-    return bare.str.replace(_UNIT, "", regex=True) if units.nunique() == 1 else bare
-
-
-def _floats(text: pd.Series, pattern: str, point: str) -> Floats:
-    numbers = text.where(text.str.fullmatch(pattern))
-    numbers = numbers.str.replace(rf"[^\deE+{point}-]", "", regex=True).str.replace(",", ".")
-    return pc.cast(pa.array(numbers), pa.float64()).to_numpy(zero_copy_only=False)
+def _parse(cell: str) -> _Typed:
+    if not cell.isascii() or "\0" in cell:
+        cell = unicodedata.normalize("NFKC", cell.translate(_TYPOGRAPHY))
+    bare, divisor, unit = _CURRENCY.sub("", cell).strip(), 1, ""
+    if found := _UNIT.search(bare):
+        bare, unit = bare[: found.start()], found[1].lower()
+    if negative := _NEGATIVE.fullmatch(bare):
+        bare, divisor = "".join(negative.groups("")), -1
+    if bare.endswith("%"):
+        bare, divisor = bare[:-1].rstrip(), divisor * 100
+    bare = bare.removeprefix("+")
+    by_point = float(bare.translate(_BY_POINT)) if _WITH_POINT.fullmatch(bare) else nan
+    by_comma = float(bare.translate(_BY_COMMA)) if _WITH_COMMA.fullmatch(bare) else nan
+    is_number = not (isnan(by_point) and isnan(by_comma))
+    return _Typed(by_point / divisor, by_comma / divisor, unit if is_number else "")

@@ -1,6 +1,7 @@
 """Parquet files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -8,57 +9,149 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from fewlabel.data.cells import as_text
+from fewlabel.data.cells import as_text, unique_names
 from fewlabel.data.limits import MAX_ARRAY_BYTES, check_limit, check_shape
-from fewlabel.data.table import Changes, Table
+from fewlabel.data.table import (
+    HEAD_ROWS,
+    LARGE_BYTES,
+    Changes,
+    Stream,
+    Table,
+    block_rows,
+    change_guard,
+)
 from fewlabel.errors import InputError
+
+# Without these, whole numbers beside nulls become floats, which round large ids.
+_WHOLE_TYPES = {
+    pa.from_numpy_dtype(kind.numpy_dtype): kind
+    for kind in (
+        pd.api.types.pandas_dtype(f"{u}Int{n}") for u in ("", "U") for n in (8, 16, 32, 64)
+    )
+}
+
+
+def stream_parquet(path: Path) -> Stream:
+    def blocks(notes: list[str]) -> Iterator[pd.DataFrame]:
+        row, widths = 1, None
+        for table in _parts(path):
+            widths = widths or _widths(path, table.slice(0, HEAD_ROWS))
+            yield _cells(path, table, widths, row)
+            row += len(table)
+
+    return Stream(blocks)
 
 
 def read_parquet(path: Path) -> Table:
     """Read a Parquet file. A vector column `v` gives the columns `v.0`, `v.1` and so on."""
-    try:
-        with pq.ParquetFile(path) as file:
-            about = file.metadata
-            check_shape(path, about.num_rows, about.num_columns)
-            size = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
-            check_limit(path, size, MAX_ARRAY_BYTES, "bytes when unpacked")
-            stored = file.read()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path} cannot be read as Parquet ({error}). Save it again.") from error
-    if not stored.num_rows:
-        raise InputError(f"{path} has no rows. Add a row for each item.")
-    cells = pd.DataFrame(dict(_columns(path, stored)))
-    cells.index = pd.RangeIndex(1, len(cells) + 1)
+    check_unchanged = change_guard(path)
+    with _opened(path) as file:
+        about = file.metadata
+        check_shape(path, about.num_rows, about.num_columns)
+        size = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
+        check_limit(path, size, MAX_ARRAY_BYTES, "bytes when unpacked")
+        stored = file.read()
+    cells = _cells(path, stored, _widths(path, stored), 1)
+    kept = [] if stored.nbytes > LARGE_BYTES else [stored]
+    del stored
+    pa.default_memory_pool().release_unused()
 
     def save_copy(stem: Path, changes: Changes) -> Path:
-        table = stored
-        for name, values in changes.items():
-            if name in table.column_names:
-                position = table.column_names.index(name)
-                column = _changed(table[name], values.set_axis(values.index - 1))
-                table = table.set_column(position, name, column)
-            else:
-                table = table.append_column(name, pa.array(values.tolist()))
-        pq.write_table(table, stem.with_suffix(".parquet"))
+        if kept:
+            (old,) = kept
+        else:
+            check_unchanged()
+            with _opened(path) as file:
+                old = file.read([name for name in file.schema_arrow.names if name in changes])
+        new = {
+            name: _changed(old[name], values.set_axis(values.index - 1))
+            if name in old.column_names
+            else pa.array(values.tolist())
+            for name, values in changes.items()
+        }
+        _write(stem.with_suffix(".parquet"), kept or _parts(path), new)
         return stem.with_suffix(".parquet")
 
     return Table(path, cells, save_copy)
 
 
-def _columns(path: Path, table: pa.Table) -> Iterator[tuple[str, pd.Series]]:
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+    try:
+        # Without a buffer of fixed size, a whole row group is read at once.
+        with pq.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
+            if not file.metadata.num_rows:
+                raise InputError(f"{path} has no rows. Add a row for each item.")
+            yield file
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} cannot be read as Parquet ({error}). Save it again.") from error
+
+
+def _parts(path: Path) -> Iterator[pa.Table]:
+    with _opened(path) as file:
+        check_shape(path, 1, file.metadata.num_columns)
+        group = file.metadata.row_group(0)
+        values = sum(group.column(n).num_values for n in range(group.num_columns))
+        rows = max(HEAD_ROWS, block_rows(values // max(1, group.num_rows)))
+        for batch in file.iter_batches(rows, use_threads=False):
+            yield pa.Table.from_batches([batch])
+
+
+def _write(file: Path, parts: Iterable[pa.Table], new: Mapping[str, pa.Array]) -> None:
+    with ExitStack() as stack:
+        start, writer = 0, None
+        for table in parts:
+            for name, values in new.items():
+                column = values.slice(start, len(table))
+                if name in table.column_names:
+                    table = table.set_column(table.column_names.index(name), name, column)
+                else:
+                    table = table.append_column(name, column)
+            writer = writer or stack.enter_context(pq.ParquetWriter(file, table.schema))
+            writer.write_table(table)
+            start += len(table)
+
+
+def _flat(table: pa.Table) -> pa.Table:
     while any(pa.types.is_struct(field.type) for field in table.schema):
         table = table.flatten()
+    return table
+
+
+def _widths(path: Path, table: pa.Table) -> list[int]:
+    """For each column, the length of its vectors, or 0."""
+    table = _flat(table)
     for name, column in zip(table.column_names, table.columns, strict=True):
         if pa.types.is_binary(column.type) and name.endswith(".bytes") and column.null_count == 0:
             raise InputError(
                 f"Column {name!r} of {path} holds whole files. Save them, and list their paths."
             )
-        if width := _vector_width(column):
-            check_shape(path, len(column), width)
-            for n in range(width):
-                yield f"{name}.{n}", pc.list_element(column, n).to_pandas()
-        else:
-            yield name, column.to_pandas(integer_object_nulls=True)
+    widths = list(map(_vector_width, table.columns))
+    check_shape(path, len(table), sum(widths) + widths.count(0))
+    return widths
+
+
+def _cells(path: Path, table: pa.Table, widths: list[int], first_row: int) -> pd.DataFrame:
+    table, columns = _flat(table), {}
+    names = table.column_names
+    names = names if len(set(names)) == len(names) else unique_names(names)
+    for name, column, width in zip(names, table.columns, widths, strict=True):
+        if not width:
+            columns[name] = column
+            continue
+        if (odd := pc.index(pc.not_equal(pc.list_value_length(column), width), True).as_py()) >= 0:
+            raise InputError(
+                f"{path}, row {first_row + odd}, does not have {width} numbers in column "
+                f"{name!r}, as the first rows do. Give every list the same length."
+            )
+        columns |= {f"{name}.{n}": pc.list_element(column, n) for n in range(width)}
+    series = {
+        name: column.to_pandas(types_mapper=_WHOLE_TYPES.get if column.null_count else None)
+        for name, column in columns.items()
+    }
+    return pd.DataFrame(series, copy=False).set_axis(
+        pd.RangeIndex(first_row, first_row + len(table))
+    )
 
 
 def _vector_width(column: pa.ChunkedArray) -> int:

@@ -1,85 +1,153 @@
-"""Bytes to text and back, gzipped or not."""
+"""Bytes to text and back, gzipped or not, a piece at a time."""
 
+import codecs
 import gzip
+import io
 import re
 import zlib
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from fewlabel.data.limits import MAX_TABLE_BYTES, check_limit
 from fewlabel.errors import InputError
 
+TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json")
+_LONGEST_LINE = 2**30
+_SAMPLE_BYTES = 2**18
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+# Codes such as +AB12- would pass for these, in which nobody saves a table.
+_NEVER = ["utf-7", "hz"]
+_CURE = "Name its encoding with --encoding, or save it as UTF-8."
+
 
 @dataclass(frozen=True)
-class TextForm:
-    """How a text file is stored."""
-
+class TextFile:
+    path: Path
     encoding: str
-    suffix: str
+    is_streamed: bool
+    """A file that is never held whole may have any size."""
 
-    def write(self, stem: Path, text: str) -> Path:
-        """Write `text` in this form, or in UTF-8 if this encoding lacks one of its letters."""
-        try:
-            content = text.encode(self.encoding)
-        except UnicodeEncodeError:
-            # Excel needs the byte-order mark to know UTF-8, and ASCII files are not from Excel.
-            content = text.encode("utf-8" if self.encoding == "ascii" else "utf-8-sig")
-        file = stem.with_name(stem.name + self.suffix)
-        file.write_bytes(gzip.compress(content, 1, mtime=0) if is_gzipped(file) else content)
-        return file
+    @property
+    def code_page(self) -> str:
+        """The encoding if it is one that cannot be told for sure from the bytes, else ""."""
+        return (
+            "" if codecs.lookup(self.encoding).name.startswith(("ascii", "utf")) else self.encoding
+        )
 
     def notes(self) -> list[str]:
-        """A warning if the encoding is one that cannot be told for sure from the bytes."""
-        if self.encoding.lower().startswith(("ascii", "utf")):
-            return []
-        return [f"The text was read as {self.encoding}; if letters look wrong, use --encoding."]
+        note = f"The text was read as {self.encoding}; if letters look wrong, use --encoding."
+        return [note] if self.code_page else []
+
+    def pieces(self, size: int) -> Generator[str]:
+        """The text in whole lines, about `size` characters at a time."""
+        is_first, is_fenced = True, False
+        try:
+            with self._open() as file:
+                while text := file.read(size):
+                    text += (rest := file.readline(_LONGEST_LINE + 1))
+                    check_limit(self.path, len(rest), _LONGEST_LINE, "characters in a line")
+                    _check_size(self.path, file.buffer.tell(), self.is_streamed)
+                    if "\ufeff" in text:  # Files that were joined end to end each have one.
+                        text = re.sub("(?<![^\r\n])\ufeff", "", text)
+                    # A table copied from Markdown comes between lines of backticks.
+                    if is_first and (fence := re.match(r"```\w*", text)):
+                        text, is_fenced = text[fence.end() :], True
+                    if is_fenced and text.rstrip().endswith("```"):
+                        text = text.rstrip().removesuffix("```")
+                    is_first = False
+                    yield text.rstrip("\0\x1a")  # Old programs pad or mark the end of a file.
+        except UnicodeError:
+            raise InputError(
+                f"{self.path}, line {self._first_bad_line()}, is not {self.encoding} text. {_CURE}"
+            ) from None
+
+    def write(self, file: Path, pieces: Iterable[str], new_text: str) -> Path:
+        """Write in this file's form, or in UTF-8 if its encoding lacks a letter of `new_text`."""
+        encoding = self.encoding
+        try:
+            new_text.encode(encoding)
+        except UnicodeEncodeError:
+            # Excel needs the byte-order mark to know UTF-8, and ASCII files are not from Excel.
+            encoding = "utf-8" if encoding == "ascii" else "utf-8-sig"
+        is_packed = self.path.suffix.lower() == ".gz"
+        file = file.with_name(file.name + ".gz") if is_packed else file
+        with gzip.GzipFile(file, "wb", 1, mtime=0) if is_packed else file.open("wb") as stream:
+            stream.writelines(codecs.iterencode(pieces, encoding))
+        return file
+
+    @contextmanager
+    def _open(self, errors: str = "strict") -> Iterator[io.TextIOWrapper]:
+        with unpacked(self.path) as stream:
+            yield io.TextIOWrapper(stream, self.encoding, errors, newline="")
+
+    def _first_bad_line(self) -> int:
+        try:
+            with self._open("replace") as file:
+                return next((n for n, line in enumerate(file, 1) if "\ufffd" in line), 1)
+        except UnicodeError:  # UTF-16 with no byte-order mark.
+            return 1
 
 
-def is_gzipped(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
+def open_text(
+    path: Path, encoding: str | None, *, is_streamed: bool = False, code_page: str = ""
+) -> TextFile:
+    """The file in the given encoding, or else the detected one: Unicode, or any `code_page`."""
+    import chardet
+
+    _check_size(path, path.stat().st_size, is_streamed)
+    encoding = (
+        encoding
+        or chardet.detect(
+            _telling_bytes(path, is_streamed),
+            include_encodings=[*_UNICODE, code_page] if code_page else None,
+            exclude_encodings=_NEVER,
+        )["encoding"]
+    )
+    if encoding is None:
+        raise InputError(f"{path} does not look like text. {_CURE}")
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise InputError(f"There is no encoding {encoding!r}. Try utf-8, cp1252 or gbk.") from None
+    return TextFile(path, encoding, is_streamed)
 
 
 def format_suffix(path: Path) -> str:
     """The suffix that names the format: `.csv` for `Data.CSV.gz`."""
-    return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
+    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).suffix.lower()
 
 
-def read_text(path: Path, encoding: str | None) -> tuple[str, TextForm]:
-    """The file's text, in the given encoding or else the detected one."""
-    import chardet
+def is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
 
-    content = _read_bytes(path)
-    encoding = encoding or chardet.detect(content, max_bytes=len(content) + 1)["encoding"]
-    cure = "Name its encoding with --encoding, or save it as UTF-8."
-    if encoding is None:
-        raise InputError(f"{path} does not look like text. {cure}")
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[Any]:
+    """The file's bytes as a stream, whatever its name says of packing."""
     try:
-        text = content.decode(encoding)
-    except LookupError:
-        raise InputError(f"There is no encoding {encoding!r}. Try utf-8, cp1252 or gbk.") from None
-    except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(f"{path}, line {line}, is not {encoding} text. {cure}") from None
-    suffix = format_suffix(path) + (".gz" if is_gzipped(path) else "")
-    return _without_fence(text.removeprefix("\ufeff")), TextForm(encoding, suffix)
-
-
-def _without_fence(text: str) -> str:
-    """A table copied from Markdown comes between lines of backticks. Line numbers stay right."""
-    fence = re.match(r"```\w*", text)
-    return text[fence.end() :].rstrip().removesuffix("```") if fence else text
-
-
-def _read_bytes(path: Path) -> bytes:
-    check_limit(path, path.stat().st_size, MAX_TABLE_BYTES, "bytes")
-    if not is_gzipped(path):
-        return path.read_bytes()
-    content = bytearray()
-    try:
-        with gzip.open(path) as file:
-            while block := file.read(2**24):
-                check_limit(path, len(content) + len(block), MAX_TABLE_BYTES, "bytes when unpacked")
-                content += block
+        with gzip.open(path) if is_gzipped(path) else path.open("rb") as stream:
+            yield stream
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{path} is not a whole gzip file. Copy or pack it again.") from None
-    return bytes(content)
+
+
+def _telling_bytes(path: Path, is_streamed: bool) -> bytes:
+    """The bytes from the first that is not ASCII, since chardet scores only a file's start."""
+    with unpacked(path) as stream:
+        block = start = stream.read(_SAMPLE_BYTES)
+        while block and block.isascii():
+            _check_size(path, stream.tell(), is_streamed)
+            block = stream.read(_SAMPLE_BYTES)
+        if not (first := re.search(rb"[\x80-\xff]", block)):
+            return start
+        # Some words before it help, and the characters of UTF-16 and UTF-32 must stay whole.
+        return block[max(0, first.start() - 1000) // 4 * 4 :] + stream.read(_SAMPLE_BYTES)
+
+
+def _check_size(path: Path, size: int, is_streamed: bool) -> None:
+    if not is_streamed:
+        check_limit(path, size, MAX_TABLE_BYTES, "bytes when unpacked")

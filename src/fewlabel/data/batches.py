@@ -1,0 +1,198 @@
+"""New items for a saved model, a batch at a time, so that memory does not grow with the file."""
+
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+from math import prod
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.arrays import Array
+from fewlabel.data.cells import as_text, name_key
+from fewlabel.data.columns import Kind, find_columns
+from fewlabel.data.dataset import _is_table, _naming, read_items
+from fewlabel.data.features import find_id_column, with_absolute_paths
+from fewlabel.data.formats import stream_table
+from fewlabel.data.habits import Clues, Habits
+from fewlabel.data.label_column import named
+from fewlabel.data.npz import checked_items
+from fewlabel.data.table import HEAD_ROWS, Stream, block_rows, regrouped
+from fewlabel.data.values import ValueReader
+from fewlabel.errors import InputError
+
+# How spreadsheets write TRUE and FALSE in other languages.
+_TRUTHS = {
+    **dict.fromkeys(["true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"], "1"),
+    **dict.fromkeys(["false", "falsch", "faux", "falso", "onwaar"], "0"),
+}
+
+
+class Batch(NamedTuple):
+    ids: list[str]
+    items: pd.DataFrame | Array
+
+
+@dataclass
+class Learned:
+    """What a model knows of the table that it learned from. An array gives it no kinds."""
+
+    kinds: Mapping[str, Kind]
+    id_column: str | None = None
+    habits: Habits | None = None
+    categories: Mapping[str, Collection[str]] = field(default_factory=dict)
+
+
+def read_batches(
+    source: Path,
+    learned: Learned,
+    notes: list[str],
+    *,
+    id_column: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Iterator[Batch]:
+    """The items in order. `notes` is complete after the last batch."""
+    with _naming(source):
+        if _is_table(source) and learned.kinds:
+            code_page = learned.habits.encoding if learned.habits else ""
+            stream = stream_table(source, sheet, encoding, learned.kinds, code_page)
+            yield from _table_batches(source, stream, learned, id_column, notes)
+        elif id_column:
+            raise _no_id_column(source, id_column)
+        elif not learned.kinds and (member := _vectors_in(source)):
+            yield from _vector_batches(source, member)
+        else:  # A folder's items are only paths, and images in an array are read whole.
+            dataset = read_items(source, learned.kinds)
+            notes += dataset.notes
+            yield Batch(dataset.ids, dataset.items)
+
+
+def _no_id_column(source: Path, name: str) -> InputError:
+    return InputError(f"{source} has no column {name!r}. Check --id, or leave it out.")
+
+
+def _positions(start: int, count: int) -> list[str]:
+    return list(map(str, range(start, start + count)))
+
+
+def _table_batches(
+    source: Path, stream: Stream, learned: Learned, id_column: str | None, notes: list[str]
+) -> Iterator[Batch]:
+    kinds, blocks = learned.kinds, regrouped(stream.blocks(notes), HEAD_ROWS)
+    first, is_last = next(blocks)
+    columns = _column_names(stream, first, [*kinds, *filter(None, [id_column])])
+    renames = dict(zip(find_columns(kinds, columns), kinds, strict=True))
+    given = named(columns, list(filter(None, [id_column or learned.id_column])))
+    if id_column and not given:
+        raise _no_id_column(source, id_column)
+    others = first.head(HEAD_ROWS).drop(columns=list(renames), errors="ignore")
+    id_column = given[0] if given else find_id_column(others)
+
+    def renamed(block: pd.DataFrame) -> pd.DataFrame:
+        absent = [name for name in [*renames, *given] if name not in block.columns]
+        block = block.reindex(columns=[*block.columns, *absent]) if absent else block
+        return block.rename(columns=renames)
+
+    def reread() -> Iterator[pd.DataFrame]:
+        return map(renamed, [first] if is_last else stream.blocks([]))
+
+    head = renamed(first.head(HEAD_ROWS))
+    reader = ValueReader(Clues(head, reread, kinds, stream.form, learned.habits))
+    categories, start = _Categories(learned.categories), 0
+    for block, ends in chain([(first, is_last)], blocks):
+        items = categories.respell(reader.read(renamed(block)))
+        if ends:  # Before the batch is labelled, since it may end in a refusal.
+            notes += [*reader.notes(), *categories.notes()]
+        if id_column is None:
+            ids = _positions(start, len(block))
+        else:
+            ids = as_text(block.reindex(columns=[id_column])[id_column]).tolist()
+        start += len(block)
+        yield Batch(ids, with_absolute_paths(items, kinds, source))
+
+
+def _column_names(stream: Stream, first: pd.DataFrame, wanted: list[str]) -> list[str]:
+    """The first block's columns and, where records name their own, those that come later."""
+    names = dict.fromkeys(first.columns)
+    keys = set(map(name_key, wanted))
+    if not (stream.has_header or keys <= set(map(name_key, names))):
+        for block in stream.blocks([]):
+            names |= dict.fromkeys(named(block.columns, wanted))
+            if keys <= set(map(name_key, names)):
+                break
+    return list(names)
+
+
+class _Categories:
+    """Gives back the spelling that a spreadsheet took from a known value, and counts new values."""
+
+    def __init__(self, known: Mapping[str, Collection[str]]) -> None:
+        self.known = known
+        self.counts: Counter[str] = Counter()
+        self.examples: dict[str, str] = {}
+
+    def respell(self, items: pd.DataFrame) -> pd.DataFrame:
+        for name, known in self.known.items():
+            column = items[name]
+            new = column[column.notna() & ~column.isin(known)]
+            if new.empty:
+                continue
+            keys = Counter(map(_saved_form, known))
+            own = {key: value for value in known if keys[key := _saved_form(value)] == 1}
+            found = new.map({value: own.get(_saved_form(value)) for value in new.unique()})
+            items[name] = found.astype("str").reindex(column.index).fillna(column)
+            if len(new := new[found.isna()]):
+                self.counts[name] += len(new)
+                self.examples.setdefault(name, f"{new.iloc[0][:40]!r} in row {new.index[0]}")
+        return items
+
+    def notes(self) -> list[str]:
+        return [
+            f"Values in column {name!r} that the model does not know count as blank "
+            f"({self.counts[name]:,}), such as {self.examples[name]}."
+            for name in self.known
+            if self.counts[name]
+        ]
+
+
+def _saved_form(category: str) -> str:
+    """What is left of a category after a trip through a spreadsheet: `007` comes back as `7`."""
+    if number := re.fullmatch(r"0*(\d+)(?:[.,](\d*?)0*)?", category):
+        return f"{number[1]}.{number[2] or ''}".removesuffix(".")
+    return _TRUTHS.get(category, category)
+
+
+def _vectors_in(source: Path) -> str | None:
+    """The name of the member `x` of an .npz file, if it holds vectors that lie row by row."""
+    try:
+        with zipfile.ZipFile(source) as archive:
+            member = next(name for name in archive.namelist() if name.lower() == "x.npy")
+            with archive.open(member) as file:
+                is_plain = np.lib.format.read_magic(file) == (1, 0)
+                shape, by_column, dtype = np.lib.format.read_array_header_1_0(file)
+    except (OSError, StopIteration, ValueError, zipfile.BadZipFile, zlib.error):
+        return None  # Reading it whole names the fault.
+    are_vectors = len(shape) == 2 and prod(shape) > 0 and dtype.kind in "biuf"
+    return member if is_plain and are_vectors and not by_column else None
+
+
+def _vector_batches(source: Path, member: str) -> Iterator[Batch]:
+    try:
+        with zipfile.ZipFile(source) as archive, archive.open(member) as file:
+            np.lib.format.read_magic(file)
+            (rows, width), _, dtype = np.lib.format.read_array_header_1_0(file)
+            for start in range(0, rows, step := block_rows(width)):
+                count = min(step, rows - start)
+                x = np.frombuffer(file.read(count * width * dtype.itemsize), dtype)
+                yield Batch(
+                    _positions(start, count), checked_items(source, x.reshape(count, width))
+                )
+    except (EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{source} is damaged ({error}). Copy or save it again.") from error
