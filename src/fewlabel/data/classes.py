@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.data.cells import map_distinct, spelling_key
-from fewlabel.data.limits import MAX_CLASSES, check_limit
+from fewlabel.data.limits import MAX_CLASSES
 from fewlabel.data.numbers import read_numbers
 from fewlabel.errors import InputError
 from fewlabel.labels import BLANK_CELLS, UNLABELED_WORDS, USUAL_MARKS, implied_mark
@@ -74,4 +74,8 @@ def check_classes(source: Path, place: str, labels: pd.Series) -> None:
             f"{source} has measurements in {place} ({', '.join(classes[:3])}, ...), not classes. "
             "Group them into named classes, or choose another column with --label."
         )
-    check_limit(source, len(classes), MAX_CLASSES, f"classes in {place}")
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"{source} has more than {MAX_CLASSES:,} classes in {place}. "
+            "Merge some of them, or choose another column with --label."
+        )

@@ -12,6 +12,7 @@ from fewlabel.data.classes import without_marks
 from fewlabel.data.formats import read_table
 from fewlabel.data.ids import find_items
 from fewlabel.data.label_column import named, predicted_rows
+from fewlabel.data.limits import check_cell_lengths
 from fewlabel.errors import InputError
 from fewlabel.store.label_log import is_label_log, read_answers
 
@@ -37,6 +38,7 @@ def _read(
 ) -> pd.DataFrame:
     """The data's own names for the columns serve too."""
     cells = read_table(path).cells
+    check_cell_lengths(path, cells)
     columns = {}
     for role, own_name in (("id", id_column), ("label", label)):
         found = named(cells.columns, [role]) or named(cells.columns, [own_name or role])

@@ -94,10 +94,10 @@ def write_labeled(
     cells = table.cells
     given = pd.notna(dataset.labels)
     blank = _without_answer(given, unreadable)
-    filled = pd.Series(np.where(given, dataset.labels, labels), cells.index, dtype=object)
-    filled[blank] = None
+    filled = _class_names(np.where(given, dataset.labels, labels)).set_axis(cells.index)
+    filled = filled.mask(blank, "")
     if dataset.label_column is not None:
-        filled = _changed_cells(cells[dataset.label_column], as_text(filled), given)
+        filled = _changed_cells(cells[dataset.label_column], filled, given)
     changes = {
         dataset.label_column or _unused_name("label", cells.columns): filled,
         _own_spelling(SOURCE_COLUMN, cells.columns): _sources(given, blank).set_axis(cells.index),
@@ -110,13 +110,16 @@ def write_labeled(
 
 def _changed_cells(column: pd.Series, labels: pd.Series, given: Mask) -> pd.Series:
     """The label cells to fill, typed like the user's own: among numbers, a class is a number."""
-    text = as_text(column)
-    own = given & (map_distinct(text, spelling_key) == map_distinct(labels, spelling_key))
-    typed = dict(zip(text[own], column[own].astype(object), strict=True))
-    typed = {name: value for name, value in typed.items() if not isinstance(value, str)}
-    typed[""] = None if pd.isna(column).any() or typed else ""
+    text, own = as_text(column[given]), given.copy()
+    own[given] = map_distinct(text, spelling_key) == map_distinct(labels[given], spelling_key)
+    pairs = zip(as_text(column[own]).tolist(), column[own].astype(object).tolist(), strict=True)
+    typed = {name: value for name, value in pairs if not isinstance(value, str)}
     changed = labels[~own]
-    return pd.Series([typed.get(name, name) for name in changed], changed.index, dtype=object)
+    if not typed:
+        return changed
+    typed[""] = None
+    values = [typed.get(name, name) for name in changed.tolist()]
+    return pd.Series(values, changed.index, dtype=object)
 
 
 def _without_answer(given: Mask, unreadable: Mask | None) -> Mask:
