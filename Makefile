@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test lint gpu install
 
 demo: install
 	$(BIN)/fewlabel demo
@@ -9,6 +9,11 @@ demo: install
 # The tests' networks are too small to gain from threads, so each core gets a process.
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist worksteal
+
+# Fails at once on a machine with no GPU.
+gpu: install
+	$(BIN)/python benchmarks/gpu.py
+	$(BIN)/pytest tests/test_devices.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from fewlabel.arrays import Array, distinct_rows
+from fewlabel.arrays import Array, Ints, distinct_rows
 from fewlabel.labels import UNLABELED
 from fewlabel.processes import team_at_work
 from fewlabel.training.augment.names import Augmentation, unchanged
@@ -33,9 +35,12 @@ class TrainingSet:
         self.labeled_rows = torch.where(codes != UNLABELED)[0]
         self.classes = int(codes.max()) + 1
         unlabeled_rows = torch.where(codes == UNLABELED)[0]
-        if items.ndim == 2 and len(unlabeled_rows):
-            # A row repeated many times would crowd out the rest.
-            unlabeled_rows = unlabeled_rows[distinct_rows(items[unlabeled_rows].cpu().numpy())[0]]
+        if items.ndim == 2:  # A row repeated many times would crowd out the rest.
+            kinds = distinct_rows(items.cpu().numpy())[1]
+            firsts = np.unique(kinds[unlabeled_rows.cpu().numpy()], return_index=True)[1]
+            unlabeled_rows = unlabeled_rows[np.sort(firsts)]
+            pairs = kinds * self.classes + codes.cpu().numpy()
+            self.labeled_rows = self.labeled_rows[_thinned(pairs[self.labeled_rows.cpu().numpy()])]
         # With every label given, the unlabelled term regularises the labelled rows.
         self.unlabeled_rows = unlabeled_rows if len(unlabeled_rows) else self.labeled_rows
 
@@ -155,6 +160,12 @@ def statistics_kept(network: nn.Module) -> Iterator[None]:
     finally:
         for layer in tracking:
             layer.track_running_stats = True
+
+
+def _thinned(keys: Ints) -> Ints:
+    """Of n equal keys, the places of 1 + log2(n): an item's usual label stays its usual one."""
+    turn = pd.Series(keys).groupby(keys).cumcount().to_numpy() + 1
+    return np.flatnonzero(turn & (turn - 1) == 0)
 
 
 def own_share(batch_size: int) -> int:

@@ -1,5 +1,6 @@
 """What the network of `graph-distill` is taught: labels from a graph, redone as it learns."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from fewlabel.arrays import Floats, Ints, sharpen
 from fewlabel.encode.edges import edge_features, evened_components
 from fewlabel.graph.diffusion import diffuse, smooth
 from fewlabel.graph.knn import Graph
+from fewlabel.graph.solve import mean_label_by_part
 from fewlabel.training.batches import TrainingSet
 
 NEIGHBORS = 7
@@ -44,10 +46,10 @@ class Syllabus(nn.Module):
         self._describe(rows)
         self.targets = nn.Buffer(data.codes.new_zeros(len(data.items), data.classes).float())
 
-        graph = Graph(self.features, neighbors)
+        graph = Graph(self.features, neighbors, str(data.items.device))
         self.probabilities = first_labels(graph, self.codes)
-        # The more edges the labels' boundaries cross, the less they follow real gaps.
-        self.doubt = float(1 - np.exp(-5 * graph.cut(self.probabilities.argmax(1))))
+        _warn_of_islands(graph, graph.seeds(self.codes, data.classes))
+        self.doubt = 1 - graph.trust(self.probabilities.argmax(1))
         self.first = sharpen(self.probabilities, 4)
         self._choose(progress=0, repeats=np.ones(len(rows), int))
 
@@ -56,7 +58,8 @@ class Syllabus(nn.Module):
         learned = evened_components(features, count=48, whitening=0.5)
         trust = 1 - self.doubt
         # The first features stay in the graph, since the network's mistakes have not shaped them.
-        graph = Graph(np.hstack([learned, (0.7 + 0.8 * trust) * self.features]), self.neighbors)
+        joined = np.hstack([learned, (0.7 + 0.8 * trust) * self.features])
+        graph = Graph(joined, self.neighbors, str(self.items.device))
         blend = (
             (1 - NETWORK_SHARE - FIRST_SHARE * trust) * diffuse(graph, self.codes)
             + NETWORK_SHARE * sharpen(guesses, 2)
@@ -91,6 +94,15 @@ class Syllabus(nn.Module):
         sure = _surest(self.probabilities, left_out=self.doubt**1.25 * (1 - 0.6 * progress))
         self.taught = torch.as_tensor(self.rows[sure].repeat(repeats[sure])).to(self.targets.device)
         self.targets[self.rows] = self.targets.new_tensor(sharpen(self.probabilities, 3))
+
+
+def _warn_of_islands(graph: Graph, seeds: Floats) -> None:
+    if stranded := np.count_nonzero(~mean_label_by_part(graph, seeds).any(1)[graph.node_of_row]):
+        warnings.warn(
+            f"{stranded:,} items are not connected to any labelled item, so their labels are the "
+            "network's own guesses. Label some of them.",
+            stacklevel=2,
+        )
 
 
 def _surest(probabilities: Floats, left_out: float) -> Ints:
