@@ -11,6 +11,7 @@ from fewlabel.registry import method_class
 METHODS = fewlabel.list_methods()
 NETWORK_METHODS = [name for name in METHODS if issubclass(method_class(name), NetworkMethod)]
 GRAPH_METHODS = ["harmonic", "spreading", "poisson", "mincut"]
+WRAPPER_METHODS = ["self-training", "co-training", "tri-training"]
 
 
 def quick(name, **parameters):
@@ -21,6 +22,11 @@ def quick(name, **parameters):
     return fewlabel.create(
         name, **{"random_state": 0} | (short if name in NETWORK_METHODS else {}) | parameters
     )
+
+
+def brief(name, **parameters):
+    """As `quick`, for what does not depend on a network having learned."""
+    return quick(name, **({"max_steps": 3} if name in NETWORK_METHODS else {}) | parameters)
 
 
 def blobs(size=30, classes=3, labels=3, width=4, seed=0):

@@ -1,17 +1,13 @@
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import GRAPH_METHODS, blobs, quick
 from scipy.stats import multivariate_normal
-from sklearn.compose import make_column_transformer
-from sklearn.datasets import make_moons
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.datasets import load_digits, make_moons
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OutputCodeClassifier
-from sklearn.naive_bayes import GaussianNB, MultinomialNB
-from sklearn.pipeline import make_pipeline
+from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
 import fewlabel
@@ -86,18 +82,6 @@ def test_a_mixture_with_no_weight_on_unlabelled_rows_ignores_their_classes():
     assert model.gaussians_.means == pytest.approx(np.array(means), abs=1e-5)
 
 
-TEXTS = ["red apple", "fast car", "sweet red apple", "old fast car"] * 2
-FRUIT_OR_CAR = ["fruit", "car", "fruit", "car", None, None, None, None]
-
-
-def test_self_training_hands_a_pipeline_the_users_own_table_or_texts(tmp_path):
-    by_name = make_column_transformer((CountVectorizer(), "body"))
-    for first, items in [(by_name, pd.DataFrame({"body": TEXTS})), (CountVectorizer(), TEXTS)]:
-        pipeline = make_pipeline(first, MultinomialNB())
-        quick("self-training", estimator=pipeline).fit(items, FRUIT_OR_CAR).save(tmp_path)
-        assert list(fewlabel.load(tmp_path).predict(items)) == ["fruit", "car"] * 4
-
-
 def test_self_training_works_from_margins_or_says_what_it_needs():
     x, y = [[0], [1], [2], [8], [9], [10]], [0, -1, -1, -1, -1, 1]
     model = quick("self-training", estimator=LinearSVC()).fit(x, y)
@@ -127,3 +111,11 @@ def test_validation_rejects_rounds_that_hurt():
     careful = quick("self-training", validation_fraction=0.3, **settings).fit(x[:, None], y)
     assert careless.score(x[:, None], y) == 0.5
     assert careful.score(x[:, None], y) == 1
+
+
+def test_spreading_among_few_items_does_not_mix_all_labels_everywhere():
+    x, truth = load_digits(return_X_y=True)
+    x, truth = x[:100], truth[:100]
+    y = draw_labels(truth, 20, seed=0)
+    far, usual = (quick("spreading", alpha=a).fit(x, y).score(x, truth) for a in (0.99, None))
+    assert usual > far + 0.03

@@ -207,3 +207,9 @@ def test_a_subclass_of_logistic_regression_is_fitted_afresh():
     x, y, truth = blobs(labels=4)
     model = fewlabel.create("self-training", estimator=LogisticRegressionCV(Cs=[1.0], cv=2))
     assert (model.fit(x, y).transduction_ == truth).all()
+
+
+@pytest.mark.parametrize(("longest", "taught"), [(None, 500), (40, 40), (10**6, 591)])
+def test_a_lesson_is_no_longer_than_its_limit(longest, taught):
+    model = quick("tri-training", estimator=LogisticRegression(), longest_lesson=longest)
+    assert model.fit(*blobs(200)[:2]).taught_ == [taught] * 3

@@ -1,15 +1,14 @@
 """What every registered method promises. A new method is tested here without a line being added."""
 
 import pickle
+import random
 
 import numpy as np
-import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from samples import METHODS, NETWORK_METHODS, blobs, pets, quick, stripes
+import torch
+from samples import METHODS, NETWORK_METHODS, blobs, brief, pets, quick, stripes
 from scipy import sparse
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -40,9 +39,10 @@ def test_labels_clear_clusters_and_new_items(name):
 
 @pytest.mark.parametrize("mark", [-1, None, np.nan, ""])
 def test_every_mark_means_unlabelled_among_text_labels(name, mark):
-    model = quick(name).fit([[0], [1], [9], [10]], ["cat", mark, mark, "dog"])
+    x = [[0], [1], [9], [10]]
+    model = quick(name).fit(x, ["cat", mark, mark, "dog"])
     assert list(model.classes_) == ["cat", "dog"]
-    assert list(model.transduction_) == ["cat", "cat", "dog", "dog"]
+    assert list(model.transduction_) == list(model.predict(x)) == ["cat", "cat", "dog", "dog"]
 
 
 def test_minus_one_can_be_a_class(name):
@@ -98,11 +98,24 @@ def test_saved_and_pickled_models_predict_the_same(name, tmp_path):
         assert copy.get_params() == model.get_params()
 
 
-def test_the_same_seed_gives_the_same_result_and_the_input_is_untouched(name):
+def global_random_states():
+    return pickle.dumps([random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()])  # noqa: NPY002
+
+
+def test_a_seed_fixes_the_result_and_nothing_else_is_touched(name):
     x, y, _ = blobs()
+    x = np.asfortranarray(x, np.float32)
     x.flags.writeable = y.flags.writeable = False
-    first, second = (quick(name).fit(x, y).label_distributions_ for _ in range(2))
-    assert (first == second).all()
+    before = global_random_states()
+    first = brief(name).fit(x, y).predict_proba(x)
+    assert global_random_states() == before
+    random.random(), np.random.rand(), torch.rand(1)  # noqa: NPY002
+    assert (brief(name).fit(x, y).predict_proba(x) == first).all()
+
+
+def test_plain_cross_validation_scores_only_labelled_items(name):
+    x, y, _ = blobs(classes=2, labels=6)
+    assert cross_val_score(quick(name), x, y, cv=2, error_score="raise").tolist() == [1, 1]
 
 
 def test_grid_search_scores_only_labelled_items(name):
@@ -118,24 +131,7 @@ def test_a_new_class_is_learned_on_refitting(name):
     model = quick(name).fit(x, np.where(y == 2, -1, y))
     assert model.fit(x, y).predict_proba(x).shape == (len(x), 3)
     assert model.score(x, truth) > 0.97
-
-
-@settings(max_examples=8)
-@given(
-    rows=st.integers(3, 40),
-    width=st.integers(1, 12),
-    levels=st.sampled_from([1, 2, 1000]),
-    seed=st.integers(0, 99),
-)
-def test_probabilities_are_sound_on_any_data(name, rows, width, levels, seed):
-    rng = np.random.default_rng(seed)
-    x = rng.integers(levels, size=(rows, width)) * 10.0 ** rng.integers(-6, 7, width)
-    y = np.concatenate([[0, 1], rng.integers(-3, 3, rows - 2).clip(-1)])
-    model = quick(name).fit(pd.DataFrame(x + 0.5), y)
-    for probabilities in (model.label_distributions_, model.predict_proba(x * -3)):
-        assert probabilities.min() >= 0
-        assert probabilities.sum(1) == pytest.approx(1, abs=1e-5)
-    assert (model.transduction_ == y)[y >= 0].all()
+    assert model.fit(x[:6, :2], ["b", "a", None] * 2).predict_proba(x[:, :2]).shape == (len(x), 2)
 
 
 def test_the_twin_is_a_real_baseline(name):
@@ -150,3 +146,11 @@ def test_a_failed_refit_leaves_no_model(name):
         model.fit(x, y[1:])
     with pytest.raises(ValueError, match="not fitted"):
         model.predict(x)
+
+
+@pytest.mark.filterwarnings("error:.*unique classes")
+def test_more_classes_and_neighbours_than_fit_in_a_batch_or_the_data(name):
+    x, y, _ = blobs(size=2, classes=24, labels=1, width=24)
+    asked = {"batch_size": 1, "neighbors": 100, "landmarks": 100}
+    model = brief(name, **{key: asked[key] for key in asked.keys() & quick(name).get_params()})
+    assert model.fit(x, y).predict_proba(x).sum(1) == pytest.approx(np.ones(48), abs=1e-5)

@@ -73,6 +73,8 @@ def test_given_shares_decide_where_there_is_no_gap():
     for shares, expected in [("labels", 0.5), ((7, 3), 0.3), ([0.3, 0.7], 0.7)]:
         guesses = quick("s3vm", shares=shares).fit(x, y).transduction_
         assert guesses.mean() == pytest.approx(expected, abs=0.05)
+    backwards = quick("s3vm", shares=(7, 3)).fit(x, y[::-1]).transduction_
+    assert backwards.mean() == pytest.approx(0.3, abs=0.05)
     with pytest.raises(fewlabel.InputError, match="a number for each class"):
         quick("s3vm", shares=(1, 1, 1)).fit(x, y)
 
