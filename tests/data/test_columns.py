@@ -37,6 +37,9 @@ def conformed(values, kind, **options):
         ("note", ["my card has not come", "how do I close my account"] * 60, "text"),
         ("评论", [f"送餐很快{n}" for n in ROWS], "text"),
         ("photo", [Path(f"a/{n}.JPG") for n in ROWS], "image"),
+        ("Year", [1901 + n for n in ROWS], "number"),
+        ("age_years", list(ROWS), "number"),
+        ("day_id", list(ROWS), None),
         ("n", list(ROWS), None),
         ("n", [str(5000 + n * 7 % 120) for n in ROWS], None),
         ("customerId", [n * 977 for n in ROWS], None),
@@ -63,6 +66,9 @@ def test_a_lone_column_is_a_feature_even_if_it_counts_up():
         (["1.234,5", "2.000", "7"], [1234.5, 2000, 7]),
         (["1\xa0234,5", "0,125", "1,250"], [1234.5, 0.125, 1.25]),
         (["$12.50", "(3)", "\u22124", "8%", "\uff11\uff12"], [12.5, -3, -4, 0.08, 12]),
+        (["12.5-", "-$3", "$ (4.00)", "(5%)", "$ -"], [-12.5, -3, -4, -0.05, nan]),
+        (["CHF 1\u2019234.50", "R$ 7", "1\u2009000 zł", "1,00,000"], [1234.5, 7, 1000, 100_000]),
+        (["2,5", 1.234, "1.234", "7\0"], [2.5, 1.234, 1234, 7]),
         (["12 kg", "+3.5 kg"], [12, 3.5]),
         (["1e3", "inf", "", "#DIV/0!", "?", None], [1000, nan, nan, nan, nan, nan]),
     ],
@@ -93,6 +99,10 @@ def test_stray_cells_are_reported_and_many_are_refused():
         ["31.01.2024", "01.02.2024, 21:05"],
         ["31 Jan 2024", "February 1, 2024 21:05"],
         ["2024年1月31日", "2024-02-01T23:05:00+02:00"],
+        ["31. 1. 2024", "1/2/2024 9:05\u202fPM"],
+        ["31. Jänner 2024", "1 févr. 2024 21:05"],
+        ["2024년 1월 31일", "01/Feb/2024 21:05"],
+        [1706659200000, 1706821500000],
         [45322, 45323 + 1265 / 1440],
         pd.to_datetime(["2024-01-31 01:00", "2024-02-01 22:05"]).tz_localize("Europe/Paris"),
     ],
@@ -105,6 +115,21 @@ def test_dates_as_typed(typed):
 def test_an_unclear_order_of_day_and_month_is_refused():
     with pytest.raises(InputError, match="01/02/2024"):
         conformed(["01/02/2024", "03/04/2024"], "date")
+
+
+def test_another_column_of_dates_shows_the_order():
+    frame = pd.DataFrame({"sent": ["01/02/2024"], "paid": ["01/20/2024"]})
+    assert conform(frame, {"sent": "date", "paid": "date"})["sent"][0] == pd.Timestamp("2024-01-02")
+
+
+def test_a_size_word_is_no_unit():
+    with pytest.warns(UserWarning, match="'5 k'"):
+        np.testing.assert_array_equal(conformed(["4000", "900", "5 k"], "number"), [4000, 900, nan])
+
+
+def test_one_column_cannot_stand_for_two():
+    with pytest.raises(InputError, match="no column 'X'"):
+        conform(pd.DataFrame({"x": [1]}), {"x": "number", "X": "number"})
 
 
 def test_categories_agree_between_spellings_and_types():

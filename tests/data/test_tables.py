@@ -1,13 +1,22 @@
 import gzip
+import io
 import json
+import zipfile
+from datetime import datetime
+from decimal import Decimal
 
+import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from fewlabel.data import text_file
-from fewlabel.data.dataset import read_dataset, read_items
+from fewlabel.data import delimited, parquet, table, text_file
+from fewlabel.data.cells import as_text
+from fewlabel.data.dataset import read_dataset
 from fewlabel.data.formats import read_table
+from fewlabel.data.write import write_labeled
 from fewlabel.errors import InputError
 
 HEADER = "price,city,text,label\n"
@@ -47,6 +56,16 @@ FORMS = {
     "repeated header": CLEAN.replace("good\n", "good\n" + HEADER),
     "short rows": CLEAN.replace(",\n", "\n"),
     "padded": CLEAN.replace(",", ", ").replace(",  ", ", "),
+    "joined files": f"\ufeffOrders\n{CLEAN}".replace(
+        "good\n", f"good\n\ufeffOrders\n{HEADER.upper()}"
+    ),
+    "spare separators": HEADER + BODY.replace("\n", ",,\n"),
+    "end-of-file mark": CLEAN + "\x1a",
+    "padded with nul": CLEAN + "\0\0",
+    "utf-16 with no mark": CLEAN.encode("utf-16-le"),
+    "quoted declaration": '"sep=|"\r\n' + EUROPEAN.replace(";", "|"),
+    "thin spaces and euros": EUROPEAN.replace("1200,5", "1\u202f200,50\xa0€"),
+    "packed under a plain name": gzip.compress(CLEAN.encode()),
     "fenced": f"```csv\n{CLEAN}```\n",
 }
 
@@ -127,6 +146,9 @@ REFUSED = [
     ("a.jsonl", '{"a":' * 100_000, "nested"),
     ("a.xlsx", "text", "workbook"),
     ("a.parquet", "text", "Parquet"),
+    ("a.xls", "<html><table>", "web page"),
+    ("a.csv", "a,b,label\n1,2,x\nb,a,label\n3,4,y\n", "row 3, repeats the header in another"),
+    ("a.csv", "d,label\n31/01/2024,a\n01/31/2024,b\n", "day first, but also '01/31/2024'"),
     ("a.docx", "text", "known format"),
 ]
 
@@ -150,18 +172,126 @@ def test_small_files_that_unpack_to_too_much_are_refused(saved, tmp_path, monkey
         read_dataset(saved(gzip.compress(b"0" * 2000), "a.csv.gz"))
 
 
-def test_new_items_take_the_models_columns(saved):
-    kinds = {"price": "number", "city": "category"}
-    items = read_items(saved("Ref,CITY,extra,Price\nx,Oslo,1,2.5\n"), kinds, id_column="ref")
-    assert items.items.to_dict("list") == {"price": [2.5], "city": ["oslo"]}
-    assert items.ids == ["x"]
-    with pytest.raises(InputError, match=r"data\.csv: There is no column 'city'"):
-        read_items(saved("price\n2\n"), kinds)
+@pytest.mark.parametrize("name", ["a.csv", "a.xls", "a.txt"])
+def test_the_content_outweighs_a_wrong_suffix(saved, tmp_path, name):
+    frame = pd.read_csv(saved(CLEAN))
+    frame.to_excel(tmp_path / "a.xlsx", index=False)
+    workbook, records = (tmp_path / "a.xlsx").read_bytes(), frame.to_json(orient="records")
+    for content in (workbook, frame.to_parquet(), records, frame.to_csv(sep="\t", index=False)):
+        assert_clean(read_dataset(saved(content, name)))
 
 
-@pytest.mark.parametrize(
-    "lines", [["hi, there", "fine", "a, b, c"], ["a; b", "c; d; e", "f", "g|h"], ["just one"]]
-)
-def test_one_column_of_texts_needs_no_quotes(saved, lines):
-    file = saved("\n".join(["text", *lines]), "new.txt")
-    assert read_items(file, {"text": "text"}).items["text"].tolist() == lines
+def test_an_opendocument_sheet(tmp_path):
+    def cell(value):
+        if isinstance(value, float) and value == value:
+            return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
+        text = f"<text:p>{value}</text:p>" if isinstance(value, str) else ""
+        kind = 'office:value-type="string"' if text else ""
+        return f"<table:table-cell {kind}>{text}</table:table-cell>"
+
+    frame = pd.read_csv(io.StringIO(CLEAN))
+    rows = [frame.columns, *frame.to_numpy()]
+    body = "".join(f"<table:table-row>{''.join(map(cell, r))}</table:table-row>" for r in rows)
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="May/June">{body}</table:table>')
+    assert_clean(dataset := read_dataset(tmp_path / "a.ods"))
+    assert_clean(read_dataset(labeled(dataset, tmp_path)))
+
+
+def labeled(dataset, folder):
+    count = len(dataset.ids)
+    return write_labeled(folder, dataset, np.full(count, dataset.labels[0]), np.full(count, 0.5))
+
+
+def test_a_workbook_as_people_keep_it(tmp_path):
+    book = openpyxl.Workbook()
+    book.epoch = datetime(1904, 1, 1)
+    rows = [
+        ["Orders of May"],
+        ["order", "Size", None, "shop", "day", "label"],
+        [None, "width", "height"],
+        ["A-1", 1.234, "2,5", "North", datetime(2024, 5, 1), "x"],
+        ["A-2", "#DIV/0!", "1.200", None, "02.05.2024", "y"],
+        ["A-3", "3,5", 7, "South", datetime(2024, 5, 3)],
+        *([f"A-{n}", n / 2, n / 4, "South", datetime(2024, 5, n)] for n in range(4, 10)),
+        ["Total", 5.5, 9],
+        [],
+        ["Source: the shops"],
+    ]
+    for row in rows:
+        book.active.append(row)
+    for area in ("A1:F1", "B2:C2", "A2:A3", "D2:D3", "E2:E3", "F2:F3", "D4:D5"):
+        book.active.merge_cells(area)
+    book.active["XFD1048576"].number_format = "0.00"
+    book.save(tmp_path / "a.xlsx")
+    dataset = read_dataset(tmp_path / "a.xlsx")
+    assert dataset.ids == [f"A-{n}" for n in range(1, 10)]
+    assert dataset.items.head(3).fillna({"width": -1}).to_dict("list") == {
+        "width": [1.234, -1, 3.5],
+        "height": [2.5, 1200, 7],
+        "shop": ["north", "north", "south"],
+        "day": [pd.Timestamp(2024, 5, day) for day in (1, 2, 3)],
+    }
+
+
+def test_a_first_row_of_missing_values_is_an_item(saved):
+    assert len(read_dataset(saved("a,b,label\nNA,NA,\n1.5,2,x\n2.5,3,y\n4,4,\n")).ids) == 4
+
+
+def test_accents_far_down_a_file_tell_its_encoding(saved):
+    text = "city,label\n" + "Paris,a\nBern,b\n" * 30_000 + "Москва и Санкт-Петербург,\n" * 9
+    assert read_table(saved(text, encoding="cp1251")).cells["city"].iloc[-1].startswith("Москва")
+
+
+def test_codes_with_a_plus_are_not_utf_7(saved):
+    assert read_table(saved("a,b\nx+AGEAYgBj-,2\n")).cells["a"].tolist() == ["x+AGEAYgBj-"]
+
+
+def test_long_ids_and_exact_decimals_keep_their_digits(saved, tmp_path):
+    ids = [2**62 + 1, 2**62 + 2, None]
+    amounts = [Decimal("1.234"), Decimal("950"), None]
+    columns = [ids, amounts, ["2,5", "3,5", "1"], ["a", "b", None]]
+    pq.write_table(pa.table(columns, ["ref", "x", "x", "label"]), tmp_path / "a.parquet")
+    lines = "".join(json.dumps({"ref": ref, "x": 1}) + "\n" for ref in ids)
+    for file in (tmp_path / "a.parquet", saved(lines, "a.jsonl")):
+        assert as_text(read_table(file).cells["ref"]).tolist() == [*map(str, ids[:2]), ""]
+    items = read_dataset(tmp_path / "a.parquet").items
+    assert items[["x", "x (2)"]].head(2).to_numpy().tolist() == [[1.234, 2.5], [950, 3.5]]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "european.csv", "a.parquet"])
+def test_a_large_file_gives_the_same_items_and_copy(tmp_path, monkeypatch, name):
+    rows = np.arange(1500)
+    frame = pd.DataFrame({"id": [f"{n:05}" for n in rows], "count": rows * 7 % 11})
+    frame["weight"] = [f"{n / 8:.4f}" if n % 50 else "NA" for n in rows]
+    frame["height"] = [f"{n / 4:.2f}" if n != 1400 else "tall" for n in rows]
+    frame["visits"] = ["1,200", "950"] * 750
+    frame["label"] = ["1", "2"] * 5 + [None] * 1490
+    file = tmp_path / name
+    if name == "a.parquet":
+        frame.astype({"label": "Int8"}).to_parquet(file)
+    elif name == "a.csv":
+        frame.to_csv(file, index=False)
+    else:
+        file.write_text(frame.to_csv(index=False, sep=";").translate(str.maketrans(".,", ",.")))
+
+    def read_copy():
+        copy = labeled(dataset, tmp_path)
+        return pq.read_table(copy) if name == "a.parquet" else copy.read_bytes()
+
+    small = dataset = read_dataset(file)
+    copy = read_copy()
+    for module in (delimited, parquet):
+        monkeypatch.setattr(module, "LARGE_BYTES", 0)
+    monkeypatch.setattr(table, "BLOCK_ROWS", 300)
+    dataset = read_dataset(file)
+    pd.testing.assert_frame_equal(dataset.items, small.items)
+    assert dataset.items["visits"][0] == 1200
+    assert (dataset.ids, dataset.notes) == (small.ids, small.notes)
+    assert read_copy() == copy
+    assert name == "a.parquet" or dataset.table.cells["weight"].dtype == float
+    file.write_bytes(b"other")
+    with pytest.raises(InputError, match="changed while it was in use"):
+        labeled(dataset, tmp_path)

@@ -92,8 +92,7 @@ def _table_batches(
     given = named(columns, list(filter(None, [id_column or learned.id_column])))
     if id_column and not given:
         raise _no_id_column(source, id_column)
-    others = first.head(HEAD_ROWS).drop(columns=list(renames), errors="ignore")
-    id_column = given[0] if given else find_id_column(others)
+    id_column = given[0] if given else find_id_column(first.head(HEAD_ROWS), renames)
 
     def renamed(block: pd.DataFrame) -> pd.DataFrame:
         absent = [name for name in [*renames, *given] if name not in block.columns]

@@ -41,7 +41,8 @@ _TIME = r"(?:T|,? )\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AaPp][Mm])? ?(?:Z|UTC|GMT
 _DATE = rf"(?:[A-Z][a-z]+day, |[A-Z][a-z]{{2}}, )?(?:{'|'.join(_SPELLINGS)})(?:{_TIME})?"
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d+)"
 _DATE_NAME = re.compile(
-    r"(?i)(?:^|[\s_])(?:date|datum|created|updated|timestamp)(?:[\s_](?:at|on))?$"
+    r"(?i:(?:^|[\s_])(?:date|day|datum|fecha|created|updated|timestamp)(?:[\s_](?:at|on))?$)"
+    r"|(?i:^date[\s_]of)|[a-z]Date$|日期$"
 )
 # A spreadsheet's date cell that has lost its format shows a count of days: 1927 to 2091.
 _DAY_COUNT = r"[1-6]\d{4}(?:[.,]\d+)?"

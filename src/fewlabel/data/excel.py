@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -24,6 +25,9 @@ from fewlabel.errors import InputError, unknown_name
 
 Rows = list[list[Any]]
 
+_SHEET_FILE = re.compile(r"xl/worksheets/.*\.xml")
+_FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^<>]*(?<!/)>\s*<[^/]')
+
 
 def read_workbook(path: Path, sheet: str | None, expected: Collection[str] = ()) -> Table:
     """Read the named sheet, or else the one that plainly holds the table."""
@@ -34,7 +38,9 @@ def read_workbook(path: Path, sheet: str | None, expected: Collection[str] = ())
         # From a path, calamine would go by the suffix, which may be wrong.
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             sheets = {name: _sheet_rows(book, name) for name in _sheet_names(book, sheet)}
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except PermissionError:
+        raise
+    except (CalamineError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{path} cannot be read as a workbook ({error}). Save it again, with no password."
         ) from error
@@ -60,15 +66,21 @@ def read_workbook(path: Path, sheet: str | None, expected: Collection[str] = ())
 
 
 def _check_extent(path: Path) -> None:
-    """One cell in the far corner makes a tiny file that would fill all memory when read."""
+    """One cell in the far corner makes a tiny file that would fill all memory when read.
+
+    A sheet's declared size is no guide: it counts the empty cells that only have a format.
+    """
     with zipfile.ZipFile(path) as archive:
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
-                with archive.open(name) as file:
-                    extent = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', file.read(4096))
-                if extent:
-                    columns = sum((c - 64) * 26**n for n, c in enumerate(reversed(extent[1])))
-                    check_shape(path, int(extent[2]), columns)
+        for name in filter(_SHEET_FILE.fullmatch, archive.namelist()):
+            last_row, letters, text = 0, {b""}, b""
+            with archive.open(name) as file:
+                while block := file.read(2**22):
+                    text = text[-200:] + block
+                    if cells := _FILLED_CELL.findall(text):
+                        last_row = max(last_row, int(cells[-1][1]))
+                        letters.update(column for column, _ in cells)
+            last = max(letters, key=lambda column: (len(column), column))
+            check_shape(path, last_row, sum((c - 64) * 26**n for n, c in enumerate(last[::-1])))
 
 
 def _sheet_names(book: CalamineWorkbook, wanted: str | None) -> list[str]:

@@ -1,7 +1,7 @@
 """A table's ids and its feature columns."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -18,12 +18,13 @@ def positions(count: int) -> list[str]:
     return list(map(str, range(count)))
 
 
-def find_id_column(cells: pd.DataFrame) -> str | None:
+def find_id_column(cells: pd.DataFrame, features: Collection[str] = ()) -> str | None:
     """The column called `id`, else one that names every row and is called so or comes first."""
+    alone, cells = cells.shape[1] == 1, cells.drop(columns=list(features), errors="ignore")
     names = [name for name in cells.columns if name_key(name) == "id"]
     names += [name for name in cells.columns if is_id_name(name)] + list(cells.columns[:1])
     for name in names:
-        column, alone = cells[name], cells.shape[1] == 1
+        column = cells[name]
         if name_key(name) == "id" or (not alone and is_identifier(column, column_kind(column))):
             ids = as_text(column)
             if ids.is_unique and (ids != "").all():

@@ -1,0 +1,238 @@
+import gzip
+import json
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fewlabel import AutoClassifier
+from fewlabel.cli.predict import run_predict
+from fewlabel.data import json_lines, limits, table, text_file
+from fewlabel.data.batches import Learned, read_batches
+from fewlabel.data.dataset import read_dataset
+from fewlabel.data.habits import HABITS
+from fewlabel.errors import InputError
+
+KINDS = {"price": "number", "day": "date", "city": "category", "note": "text"}
+ROWS = 2000
+
+
+def read(file, learned, **options):
+    """The ids, the items, the notes and the number of batches."""
+    notes = []
+    learned = learned if isinstance(learned, Learned) else Learned(learned)
+    batches = list(read_batches(file, learned, notes, **options))
+    items = pd.concat([pd.DataFrame(batch.items) for batch in batches], ignore_index=True)
+    return [name for batch in batches for name in batch.ids], items, notes, len(batches)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    def shrink(rows=150):
+        monkeypatch.setattr(table, "BLOCK_ROWS", rows)
+        monkeypatch.setattr(json_lines, "_PIECE_LENGTH", 50 * rows)
+
+    return shrink
+
+
+def test_new_items_take_the_models_columns(saved):
+    learned = Learned({"price": "number", "city": "category"}, id_column="ref")
+    ids, items, *_ = read(saved("Ref,CITY,extra,Price\nx,Oslo,1,2.5\n"), learned)
+    assert (ids, items.to_dict("list")) == (["x"], {"price": [2.5], "city": ["oslo"]})
+    with pytest.raises(InputError, match=r"data\.csv: There is no column 'city'"):
+        read(saved("price\n2\n"), learned)
+    with pytest.raises(InputError, match=r"no column 'key'\. Check --id"):
+        read(saved("price,city\n2,Oslo\n"), learned, id_column="key")
+
+
+def test_the_models_columns_show_which_row_is_the_header(saved):
+    file = saved("Shop,North\nprice,city\n2.5,Oslo\n")
+    assert read(file, {"price": "number", "city": "category"})[1]["price"].tolist() == [2.5]
+
+
+@pytest.mark.parametrize(
+    "lines", [["hi, there", "fine", "a, b, c"], ["a; b", "c; d; e", "f", "g|h"], ["just one"]]
+)
+def test_one_column_of_texts_needs_no_quotes(saved, lines):
+    file = saved("\n".join(["text", *lines]), "new.txt")
+    assert read(file, {"text": "text"})[1]["text"].tolist() == lines
+
+
+def learned_from(saved, separator, cells, encoding="utf-8"):
+    rows = [f'"{cell}"{separator}{"ab"[n % 2]}\n' for n, cell in enumerate(cells * 3)]
+    dataset = read_dataset(saved(f"x{separator}label\n{''.join(rows)}", "old.csv", encoding))
+    categories = {"x": set(dataset.items["x"])} if dataset.kinds["x"] == "category" else {}
+    return Learned(dataset.kinds, None, dataset.items.attrs[HABITS], categories)
+
+
+MAY_1, JANUARY_5 = pd.Timestamp("2024-05-01"), pd.Timestamp("2024-01-05")
+ONE_ROW = [
+    # The separator and cells of the training file, those of the new file, and the right value.
+    (";", ["1.500,25", "2,5"], ";", "1.234", 1234),
+    (";", ["1.500,25", "2,5"], "\t", "1,234", 1.234),
+    (";", ["1.500,25", "2,5"], ",", "1.234", 1.234),
+    (";", ["1500.25", "2.5"], ";", "1.234", 1.234),
+    (",", ["1,500.25", "2.5"], "\t", "1,234", 1234),
+    (",", ["1500.25", "2.5"], ";", "1,234", 1.234),
+    (",", ["1500.25", "2.5"], ";", "1.234", "decimal mark or a thousands separator"),
+    (",", ["1500", "250"], ";", "1.234", 1234),
+    (",", ["1.5", "2.25"], "\t", "1,234", 1.234),
+    (",", ["1.5", "2.25"], ";", "1.234", 1.234),
+    (",", ["12 kg", "3 kg"], ",", "5 KG", 5),
+    (",", ["12 kg", "3 kg"], ",", "5 lb", "should hold numbers in kg"),
+    (",", ["31/01/2024", "01/02/2024"], ",", "01/05/2024", MAY_1),
+    (",", ["01/31/2024", "01/02/2024"], ",", "01/05/2024", JANUARY_5),
+    (",", ["01/31/2024", "01/02/2024"], ";", "01.05.2024", MAY_1),
+    (";", ["31/01/2024", "01/02/2024"], ",", "01/05/2024", "day or the month"),
+    (",", ["31.01.2024", "01.02.2024"], ",", "01/05/2024", "day or the month"),
+    (",", ["2024-01-31", "2024-02-01"], ",", "01/05/2024", "day or the month"),
+]
+
+
+@pytest.mark.parametrize(("old_separator", "old", "separator", "cell", "value"), ONE_ROW)
+def test_one_row_is_read_as_the_training_file_was(
+    saved, old_separator, old, separator, cell, value
+):
+    learned = learned_from(saved, old_separator, old)
+    file = saved(f"X {separator}other\n{cell}{separator}text\n")
+    if isinstance(value, str):
+        with pytest.raises(InputError, match=value):
+            read(file, learned)
+    else:
+        assert read(file, learned)[1]["x"].tolist() == [value]
+
+
+def test_categories_get_back_what_a_spreadsheet_took(saved):
+    learned = learned_from(saved, ",", ["007", "B12", "1.50", "TRUE", "none"])
+    _, items, notes, _ = read(saved("x;y\n7;a\n1,5;a\nWAHR;a\n007;a\nC3;a\n"), learned)
+    assert items["x"].tolist() == ["007", "1.50", "true", "007", "c3"]
+    assert len(notes) == 1 and "(1), such as 'c3' in row 6" in notes[0]
+
+
+def test_a_short_file_is_in_the_code_page_of_the_training_file(saved):
+    learned = learned_from(saved, ",", ["Genève", "São Paulo", "Köln", "Málaga"] * 9, "cp1252")
+    for encoding in ("cp1252", "utf-8", "utf-16"):
+        file = saved("price,x\n2.5,Genève\n", encoding=encoding)
+        assert read(file, learned)[1]["x"].tolist() == ["genève"]
+
+
+def late_clues():
+    """Only the last rows show the decimal mark and the order of day and month."""
+    frame = pd.DataFrame({"price": ["1.234"] * ROWS, "day": "01/05/2024", "city": "Oslo"})
+    frame["note"] = [f'line one\n"line" two of {n}' if n % 3 else "plain" for n in range(ROWS)]
+    frame.loc[[700, 1800], "price"] = "unknown"
+    frame.loc[ROWS - 1, ["price", "day"]] = "2,5", "01/31/2024"
+    return frame
+
+
+def save(frame, file):
+    if file.suffix == ".parquet":
+        frame.to_parquet(file, row_group_size=700)
+    elif ".jsonl" in file.suffixes:
+        frame.to_json(file, orient="records", lines=True)
+    else:
+        frame.to_csv(file, index=False, sep="\t" if file.suffix == ".tsv" else ",")
+    return file
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.tsv", "a.parquet", "a.jsonl.gz"])
+def test_no_result_depends_on_where_blocks_are_cut(tmp_path, small_blocks, monkeypatch, name):
+    file = save(late_clues(), tmp_path / name)
+    ids, items, notes, batches = read(file, KINDS)
+    assert (ids, batches) == ([str(n) for n in range(ROWS)], 1)
+    assert items.loc[1].tolist() == [1234, JANUARY_5, "oslo", 'line one\n"line" two of 1']
+    row = 701 if "jsonl" in name or "parquet" in name else 702
+    assert notes == [
+        f"Column 'price' has 2 cells that are no number, taken as blank: 'unknown' in row {row}."
+    ]
+    small_blocks()
+    monkeypatch.setattr(limits, "MAX_ROWS", 1000)
+    monkeypatch.setattr(text_file, "MAX_TABLE_BYTES", 1000)
+    cut = read(file, KINDS)
+    assert (cut[0], cut[2]) == (ids, notes) and cut[3] > 2
+    pd.testing.assert_frame_equal(cut[1], items)
+
+
+@pytest.mark.parametrize("rows", [97, 100, 640])
+def test_rows_that_are_no_items_are_skipped_in_any_block(saved, small_blocks, rows):
+    lines = [f"T{n},{n}.5,Oslo" + ("\n\nref,price,city" if n == 999 else "") for n in range(ROWS)]
+    file = saved("\n".join(["Prices", "ref,price,city", *lines, "Total,9,", "", "Made by Kim"]))
+    small_blocks(rows)
+    ids, items, notes, _ = read(file, {"price": "number", "city": "category"})
+    assert ids == [f"T{n}" for n in range(ROWS)]
+    assert items["price"].tolist() == [n + 0.5 for n in range(ROWS)]
+    assert notes == [
+        "The header is row 2; the rows above it were skipped.",
+        "Empty rows were skipped (2); they have no position.",
+        "Row 1004 was skipped as a repeated header.",
+        "Row 2005 was skipped as totals.",
+        "Row 2007 was skipped as a remark.",
+    ]
+
+
+def test_a_late_stray_quote_makes_all_quotes_of_a_tsv_letters(saved, small_blocks):
+    small_blocks()
+    texts = ['"Hi"', *["plain"] * ROWS, '"Fine" he said']
+    file = saved("note\tn\n" + "".join(f"{text}\t1\n" for text in texts), "a.tsv")
+    assert read(file, {"note": "text"})[1]["note"].tolist() == texts
+
+
+def test_records_may_leave_out_a_key_for_many_blocks(saved, small_blocks):
+    small_blocks(20)
+    records = [{"a": 1}] * 1000 + [{"a": 2, "B": 5}] + [{"a": 3}] * 1000
+    file = saved("\n".join(map(json.dumps, records)), "a.jsonl")
+    assert read(file, {"a": "number", "b": "number"})[1]["b"].dropna().to_dict() == {1000: 5}
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_vectors_come_in_blocks(tmp_path, small_blocks, order):
+    small_blocks()
+    x = np.asarray(np.random.default_rng(0).random((400, 3)), ">f4", order=order)
+    np.savez_compressed(tmp_path / "a.npz", x=x)
+    batches = list(read_batches(tmp_path / "a.npz", Learned({}), []))
+    np.testing.assert_array_equal(np.concatenate([batch.items for batch in batches]), x)
+    assert (len(batches), batches[-1].ids[-1]) == (3 if order == "C" else 1, "399")
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    frame = pd.DataFrame({"a": [0.5, 1, 2, 8, 9, 9.5], "b": [1.5, 2, 1, 2, 1, 2]})
+    AutoClassifier(random_state=0).fit(frame, ["low"] * 3 + ["high"] * 3).save(folder)
+    return folder
+
+
+def predict(model, file):
+    out = file.with_name("labels.csv")
+    run_predict(model, file, out, None, None, None, "cpu", True)
+    return out
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [(b"1,2,3\n", "row 2002, has 3 cells"), (b'"1,2\n', "row 2002, has a stray quote")],
+)
+def test_a_late_fault_leaves_the_earlier_output_whole(model, saved, small_blocks, fault, cause):
+    small_blocks()
+    content = b"a,b\n" + b"1,1\n9,2\n" * 1000
+    out = predict(model, saved(gzip.compress(content), "a.csv.gz"))
+    before, written = out.read_bytes(), pd.read_csv(out)
+    assert written["id"].tolist() == list(range(ROWS))
+    assert written["label"].tolist() == ["low", "high"] * 1000
+    with pytest.raises(InputError, match=cause):
+        predict(model, saved(content + fault))
+    assert out.read_bytes() == before
+
+
+def test_memory_does_not_grow_with_the_file(model, saved, small_blocks):
+    def peak(rows):
+        file = saved("a,b,other\n" + f"1.5,2,{'x' * 500}\n" * rows)
+        tracemalloc.start()
+        predict(model, file)
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    small_blocks(1500)
+    assert peak(24_000) < 1.3 * peak(8000)
