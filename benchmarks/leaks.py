@@ -17,6 +17,7 @@ from fewlabel.arrays import Array, Ints, Mask
 from fewlabel.data.leaks import find_leaks
 
 Random = np.random.Generator
+SHUFFLED, PERFECT = "the label, else any class", "no leak: the true class on every row"
 PER_CLASS = (2, 3, 5, 10, 20)
 
 
@@ -110,6 +111,11 @@ def main() -> None:
                     print(f"{file.name}, {way}, {count} a class: {note}")
             rows = some_of_each(truth, random.permutation(len(table)), count)
             known = np.isin(np.arange(len(table)), rows)
+            # This one shows only beside the table's own columns, and its honest twin must stay.
+            for name, column in {SHUFFLED: random.permutation(truth), PERFECT: truth}.items():
+                both = table.assign(**{name: np.where(known, truth, column)})
+                put_in[name] += 1
+                caught.update(find_leaks(both, np.where(known, truth, None)).columns)
             leaky = pd.DataFrame(planted(truth, known, texts, random)).assign(
                 spare=range(len(table))
             )

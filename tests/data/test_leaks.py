@@ -130,6 +130,20 @@ def test_an_honest_column_stays(column):
     assert leaks_of(HONEST[column]).notes == []
 
 
+@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize(
+    ("others_tell", "elsewhere", "is_leak"),
+    [(True, RANDOM.permutation(CODES), True), (True, CODES, False), (False, CODES, False)],
+)
+def test_values_like_the_labelled_ones_are_judged_by_the_other_columns(
+    noise, others_tell, elsewhere, is_leak
+):
+    random = np.random.default_rng(1)
+    table = pd.DataFrame(random.normal(size=(COUNT, 3)) + 2 * others_tell * CODES[:, None])
+    table["c"] = np.where(KNOWN, CODES, elsewhere) + noise * random.normal(size=COUNT)
+    assert find_leaks(table, LABELS).columns == ["c"] * is_leak
+
+
 def test_two_labels_a_class_are_enough():
     known = np.arange(COUNT) < 4
     table = pd.DataFrame({"by": np.where(known, NAMES, ""), "is_spam": known & (CODES == 1)})

@@ -12,6 +12,7 @@ import pandas as pd
 
 from fewlabel.data.cells import as_text
 from fewlabel.data.columns import column_kind
+from fewlabel.data.leaks.chance import random_elsewhere
 from fewlabel.data.leaks.evidence import Evidence
 from fewlabel.data.leaks.tags import find_tags, without_tags
 from fewlabel.data.leaks.values import copied_label, placeholder
@@ -29,6 +30,11 @@ class Leaks:
     untagged: dict[Any, pd.Series] = field(default_factory=dict)
     """The text columns that are sound once a tag is taken out, without it."""
     notes: list[str] = field(default_factory=list)
+
+    def leave_out(self, name: Any, fault: str) -> None:
+        self.columns.append(name)
+        self.untagged.pop(name, None)
+        self.notes.append(f"Column {name!r} was left out as a leak: {fault}.")
 
     def removed_from(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table that is safe to learn from. `table` itself is not changed."""
@@ -51,8 +57,9 @@ def find_leaks(table: pd.DataFrame, y: Any, unlabeled: object = None) -> Leaks:
         if not fault and (tags := find_tags(column, evidence)):
             fault = _untag(column, tags, evidence, leaks)
         if fault:
-            leaks.columns.append(name)
-            leaks.notes.append(f"Column {name!r} was left out as a leak: {fault}.")
+            leaks.leave_out(name, fault)
+    for name in random_elsewhere(leaks.removed_from(table), evidence):
+        leaks.leave_out(name, "it matches the labels, but looks random on the unlabelled rows")
     if len(leaks.columns) == table.shape[1]:
         raise InputError(
             f"{' '.join(leaks.notes)} No other column is left to learn from. "

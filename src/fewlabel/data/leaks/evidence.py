@@ -42,14 +42,15 @@ class Evidence:
     def is_widespread(self, has: Mask) -> bool:
         """Whether it marks much of the labelled rows or just one class, and not a few odd rows."""
         counts = self.by_class(has)
-        whole_class = (counts >= np.maximum(0.8 * self.sizes, 2)) & (counts >= 0.9 * has.sum())
+        whole_class = (counts >= np.maximum(0.8 * self.sizes, 3)) & (counts >= 0.9 * has.sum())
         return bool(has.mean() >= 0.25 or whole_class.any())
 
     def is_exclusive(self, has: Mask, strays: int) -> bool:
         """Whether the labelled rows hold nearly all of it, beyond chance."""
         count, labeled, unlabeled = int(has.sum()), len(has), len(self.unlabeled)
         # The honest sign of a rare class, most of which is labelled, has few strays too.
-        allowed = count // (4 if np.count_nonzero(self.by_class(has)) > 1 else 10)
+        is_general = has.mean() >= 0.4 and np.count_nonzero(self.by_class(has)) > 1
+        allowed = count // (4 if is_general else 10)
         if count < 2 or strays > min(allowed, has.mean() * unlabeled / 20):
             return False
         ways = _log_choose(labeled, count) + _log_choose(unlabeled, strays)

@@ -94,7 +94,7 @@ def _marks_of_one_class(texts: list[str], evidence: Evidence) -> dict[str, list[
     """The marked, first and last words that most of one class has, and hardly any other."""
     rows = defaultdict(list)
     for row in np.flatnonzero(~evidence.is_repeat).tolist():
-        for tag in set(_MARKED.findall(texts[row])):
+        for tag in set(_MARKED.findall(texts[row])) - {texts[row]}:
             rows[tag].append(row)
 
     def tells_a_class(having: list[int]) -> bool:
