@@ -69,9 +69,11 @@ class AutoClassifier(Method):
         It keeps the informative ones, which are no fair sample, out of the estimate.
         """
         how = None if picked is None else np.asarray(picked, object)
-        if how is not None and y is not None and how.shape != (count := len(as_labels(y)),):
+        if how is not None and how.shape != (count := len(as_labels(y)),):
             raise InputError(f"picked must have an entry for each of the {count} items.")
         super().fit(X, y)
+        rows, *by_code = self.held_out_
+        self.held_out_ = HeldOut(rows, *(guesses[:, self.class_codes_] for guesses in by_code))
         codes = encode_labels(y, self.unlabeled)[1]
         how = np.full(len(codes), "") if how is None else how.astype(str)
         self.estimate_, self.labels_only_, helped, self.estimate_note_ = judge(
@@ -95,6 +97,9 @@ class AutoClassifier(Method):
     def restore(self, network: None) -> None:
         if self.distiller_:
             self.distiller_.method.restore(None)
+
+    def _needs_sorted_codes(self) -> bool:
+        return False
 
     def _takes_images(self) -> KeepImages:
         has_time = (self.time_budget or np.inf) >= FEWEST_NETWORK_SECONDS
