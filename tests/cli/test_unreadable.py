@@ -63,6 +63,11 @@ def test_broken_images_keep_their_rows_and_change_no_other(run, good, monkeypatc
     assert result["counts"] == {"items": 53, "given": 6, "predicted": 44}
     assert str(Path.cwd()) not in (OUT / "report.html").read_text("utf-8")
 
+    assert "3 unreadable images" in run("predict", OUT, "images").out
+    again = table("predictions.csv")
+    assert again.loc[list(BROKEN)].to_numpy().tolist() == [["", "0.0000", "unreadable"]] * 3
+    assert again["label"][good].equals(found["label"][good])
+
 
 def test_a_missing_path_in_either_of_two_columns_sets_its_row_aside(run, good):
     paths = [f"images/{name}" for name in good]

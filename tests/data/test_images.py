@@ -144,6 +144,15 @@ def test_a_list_of_images_may_mix_sizes_and_modes(form):
     assert (model.predict([stack[1]]) == truth[1]).all()
 
 
+def test_opened_photos_are_shrunk_and_stay_undecoded(tmp_path):
+    Image.new("RGB", (1600, 800), "red").save(tmp_path / "a.png")
+    with Image.open(tmp_path / "a.png") as opened:
+        stack = as_items([opened, opened])
+        assert opened.tile
+    assert stack.shape == (2, 192, 384, 3)
+    assert (stack == (255, 0, 0)).all()
+
+
 def test_a_list_of_images_on_two_scales_is_refused():
     with pytest.raises(InputError, match="same type"):
         as_items([np.zeros((4, 4), np.uint8), np.zeros((4, 4))])

@@ -95,7 +95,7 @@ def _write_labels(
 
 def make_room(out: Path, inputs: Sequence[Path]) -> None:
     """Refuse, before any work is done, if a file that is not ours is in the way."""
-    names = [RESULT, PREDICTIONS, REPORT, Path(MODEL, DESCRIPTION), Path(MODEL, ARRAYS)]
+    names = [RESULT, PREDICTIONS, REPORT, f"{MODEL}/{DESCRIPTION}", f"{MODEL}/{ARRAYS}"]
     with at_rest(out):
         require_room(out, names, _replaceable(out, inputs))
 

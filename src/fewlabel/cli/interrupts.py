@@ -35,7 +35,7 @@ def ending_on_ctrl_c() -> Iterator[None]:
         # An exception in the midst of an import can abort a compiled library.
         if any("importlib._bootstrap" in f.f_code.co_filename for f, _ in walk_stack(frame)):
             _end(INTERRUPTED)
-        sys.unraisablehook = threading.excepthook = lambda _: None
+        sys.unraisablehook, threading.excepthook = (lambda _: None), (lambda _: None)
         raise KeyboardInterrupt
 
     signal.signal(signal.SIGINT, interrupt)

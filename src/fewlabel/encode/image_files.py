@@ -33,7 +33,8 @@ def read_pixels(files: Sequence[ImageFile], shape: tuple[int, ...]) -> Array:
     cure = "Give fewer images at a time."
     require_memory(2 * len(files) * int(np.prod(shape)), f"Reading {len(files):,} images", cure)
     known = {} if (remembered := _remembered.get()) is None else remembered
-    stack, reasons = np.zeros((len(files), *shape), np.uint8), {}
+    stack = np.zeros((len(files), *shape), np.uint8)
+    reasons: dict[str, str] = {}
     with stage("Reading images") as report:
         for at, file in enumerate(files):
             try:
@@ -67,7 +68,8 @@ def usual_shape(paths: Sequence[str]) -> tuple[int, ...]:
 
 def _inspect(look: Callable[[str], Fact], paths: Sequence[str]) -> list[Fact]:
     """What `look` finds in a sample of the files that can be read."""
-    facts, reasons = [], {}
+    facts: list[Fact] = []
+    reasons: dict[str, str] = {}
     for at in np.random.default_rng(0).permutation(len(paths)):
         try:
             facts.append(look(paths[at]))

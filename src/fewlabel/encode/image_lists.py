@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Sequence
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_array
 
 from fewlabel.arrays import Array
-from fewlabel.data.images import as_shown, channels_last
+from fewlabel.data.images import as_shown, channels_last, open_image
 from fewlabel.errors import InputError
 
 LARGEST_SIDE = 384
@@ -31,7 +32,7 @@ def stack_images(images: Sequence[Any]) -> Array:
     if not sizes.all():
         raise InputError(f"Image {sizes.min(1).argmin()} has no pixels. Leave it out.")
     usual = np.median(sizes, axis=0)
-    shrink = min(1, LARGEST_SIDE / usual.max()) if np.ptp(sizes, axis=0).any() else 1
+    shrink = min(1, LARGEST_SIDE / usual.max())
     height, width = (max(1, round(side * shrink)) for side in usual)
     pixels = [_resized(_as_array(one), height, width) for one in images]
     if len({one.dtype == np.uint8 for one in pixels}) > 1:
@@ -64,7 +65,10 @@ def _size(image: Any) -> tuple[int, ...]:
 def _as_array(image: Any) -> Array:
     """H x W x C."""
     if _is_picture(image):
-        pixels = np.asarray(as_shown(image))
+        # Decoded in place, images that were only opened would all stay in memory at full size.
+        is_unread = getattr(image, "tile", None) and image.filename and not image.tell()
+        shown = open_image(image.filename, LARGEST_SIDE) if is_unread else as_shown(image)
+        pixels = np.asarray(shown)
         return pixels[..., :1] if image.mode[0] in "1LIF" and image.mode != "LAB" else pixels
     if (pixels := np.asarray(image)).dtype.kind not in "biuf":
         raise InputError(f"An image must hold numbers, but one holds {pixels.dtype}.")
@@ -78,8 +82,8 @@ def _resized(pixels: Array, height: int, width: int) -> Array:
     if pixels.shape[:2] == (height, width):
         return pixels
     # Bilinear weights keep the values within their range, by which the scale is told.
-    planes = map(Image.fromarray, np.moveaxis(pixels, 2, 0))
-    return np.dstack([one.resize((width, height), Image.Resampling.BILINEAR) for one in planes])
+    resize = methodcaller("resize", (width, height), Image.Resampling.BILINEAR)
+    return np.dstack([resize(Image.fromarray(plane)) for plane in np.moveaxis(pixels, 2, 0)])
 
 
 def _with_colours(pixels: Array, channels: int) -> Array:

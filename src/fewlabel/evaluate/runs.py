@@ -28,10 +28,10 @@ class SavedRuns:
         recipe = json.dumps([self.data_digest, model.get_params()], sort_keys=True)
         file = self.folder / f"{name}-{sha256(recipe.encode()).hexdigest()[:8]}.npz"
         if not file.exists():
-            arrays = {key: np.asarray(value) for key, value in run().items()}
+            arrays: dict[str, Any] = {key: np.asarray(value) for key, value in run().items()}
             head: dict[str, Any] = {VERSION_KEY: FORMAT_VERSION, CHECKSUM_KEY: _checksum(arrays)}
             with replacing_file(file) as scratch:
-                np.savez(scratch, **head | arrays)
+                np.savez(scratch, **head, **arrays)
         return _read(file)
 
 

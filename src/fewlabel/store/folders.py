@@ -81,9 +81,12 @@ def _alone_in(folder: Path) -> Iterator[Path]:
 def being_replaced(folder: Path) -> list[Path]:
     """Those of `folder` and its parent that have files on their way into `folder`."""
     real = folder.resolve()
-    signs = {real.parent: Path(journal.JOURNAL, journal.FILES, real.name), real: journal.JOURNAL}
+    signs = {
+        real.parent: real.parent / journal.JOURNAL / journal.FILES / real.name,
+        real: real / journal.JOURNAL,
+    }
     # Not `Path.exists`, which raises if the parent is not ours to look into.
-    return [place for place, sign in signs.items() if os.path.lexists(place / sign)]
+    return [place for place, sign in signs.items() if os.path.lexists(sign)]
 
 
 @contextmanager
