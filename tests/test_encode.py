@@ -1,3 +1,6 @@
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,10 +13,11 @@ from fewlabel.encode import photos
 from fewlabel.encode.columns import Numbers, cycles
 from fewlabel.encode.encoder import Encoder
 from fewlabel.encode.images import Images
+from fewlabel.encode.items import as_items
 from fewlabel.encode.ngrams import Ngrams
 from fewlabel.encode.pretrained import Pretrained
-from fewlabel.encode.reduce import Projection
-from fewlabel.encode.texts import ENGLISH_MODEL, MULTILINGUAL_MODEL, TextModel, is_english
+from fewlabel.encode.reduce import Projection, sample_rows
+from fewlabel.encode.texts import ENGLISH_MODEL, MULTILINGUAL_MODEL, Texts, is_english
 
 needs_models = pytest.mark.usefixtures("_pretrained_models")
 rng = np.random.default_rng(0)
@@ -121,24 +125,45 @@ def test_texts_are_encoded_once_and_by_meaning(monkeypatch, tmp_path):
     assert (quick("auto").fit(texts, y).label_distributions_ == model.label_distributions_).all()
 
 
+SMALL_TALK = "It was a grey day, and we talked for a while about the week that had gone by. "
+
+
+@needs_models
+def test_a_long_text_is_labelled_by_its_end():
+    texts, _, truth = sentences()
+    # The opening is longer than the 512 tokens of the model and the 2,000 letters of the n-grams.
+    texts = [SMALL_TALK * 28 + ". ".join(texts[at : at + 6]) for at in range(0, 48, 6)]
+    model = quick("auto").fit(texts[:3] + texts[5:], ["food", "food", None, None, "car", "car"])
+    assert list(model.transduction_[2:4]) == ["food", "car"]
+    assert list(model.predict(texts[3:5])) == list(truth[23:25])
+
+
+@needs_models
+def test_texts_get_the_same_vectors_in_fitting_and_later(monkeypatch):
+    texts = [*sentences()[0], "", SMALL_TALK * 30, "broken \ud83d", "broken \ud83d"]
+    for sample in (100, 20):
+        monkeypatch.setattr("fewlabel.encode.texts.sample_rows", partial(sample_rows, count=sample))
+        encoder = Texts(None)
+        fitted = encoder.fit_transform(texts, "cpu")
+        assert encoder.transform(texts[::-1], "cpu")[::-1] == pytest.approx(fitted, abs=1e-4)
+
+
+@needs_models
+@pytest.mark.parametrize(("version", "reads_all"), [(2, False), (3, True)])
+def test_a_saved_model_reads_as_much_as_it_did_when_it_was_fitted(version, reads_all):
+    model = fewlabel.load(Path(__file__).parent / "fixtures" / "texts" / f"format-{version}")
+    assert list(model.predict(["A tasty lunch", "My truck will not start"])) == ["food", "car"]
+    endings = [SMALL_TALK * 28 + ending * 9 for ending in ("We ate soup. ", "The tyre burst. ")]
+    one, other = model.encoder_.transform(as_items(endings), "cpu")
+    assert (np.linalg.norm(one - other) > 0.1) == reads_all
+
+
 @needs_models
 def test_other_languages_get_the_multilingual_model():
     texts = ["这个菜很好吃", "米饭和面条很香", "汽车的发动机坏了", "卡车的轮胎破了"]
     model = quick("auto").fit(texts, ["food", None, "car", None])
     assert next(iter(model.encoder_.embedders.values())).model.name == MULTILINGUAL_MODEL
     assert list(model.transduction_) == ["food", "food", "car", "car"]
-
-
-@needs_models
-def test_an_encoder_in_a_folder_is_used_and_a_changed_one_is_refused(tmp_path):
-    from sentence_transformers import SentenceTransformer
-
-    SentenceTransformer(ENGLISH_MODEL).save(str(tmp_path))
-    local, texts = TextModel(tmp_path), sentences()[0]
-    assert local(texts, "cpu") == pytest.approx(TextModel(ENGLISH_MODEL)(texts, "cpu"), abs=0.01)
-    (tmp_path / "config.json").write_text("{}")
-    with pytest.raises(fewlabel.InputError, match="has changed"):
-        local(["something new"], "cpu")
 
 
 @needs_models

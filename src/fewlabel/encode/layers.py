@@ -10,6 +10,8 @@ from torch.nn import functional
 from fewlabel.devices import low_precision
 
 TOKENS_A_THREAD, MOST_TOKENS = 1024, 32_768
+SHORT = 100
+"""On rows shorter than this, a processor's softmax is quicker in float32 than in bfloat16."""
 
 Batch = TypeVar("Batch")
 
@@ -82,8 +84,11 @@ class Attention:
         query, key, value = parts[0, :, :, :asking], parts[1], parts[2]
         mask = None if mask is None else mask.to(query.dtype)
         if x.is_cpu and query.dtype == torch.bfloat16:  # Here the fused kernel takes twice as long.
-            scores = query @ key.contiguous().mT
-            mixed = (scores if mask is None else scores.add_(mask)).softmax(-1) @ value
+            # Centred keys give the same weights from smaller scores, which round more finely.
+            scores = query @ key.contiguous().sub_(key.mean(2, keepdim=True)).mT
+            scores = scores.float() if x.shape[1] < SHORT else scores
+            weights = (scores if mask is None else scores.add_(mask)).softmax(-1)
+            mixed = weights.to(value.dtype) @ value
         else:
             mixed = functional.scaled_dot_product_attention(query, key, value, mask, scale=1.0)
         return mixed.transpose(1, 2).flatten(2)

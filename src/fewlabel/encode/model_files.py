@@ -43,8 +43,13 @@ class ModelFiles:
 
     @staticmethod
     def weight_options() -> dict[str, Any]:
-        """These overrule the model's own settings, which could ask for pickles to be run."""
-        return {"weights_only": True, "dtype": "float32"}
+        """These overrule a model's settings, which could run a pickle or a kernel off the hub."""
+        return {
+            "weights_only": True,
+            "use_kernels": False,
+            "attn_implementation": None,
+            "dtype": "float32",  # On most processors, weights saved in float16 run very slowly.
+        }
 
 
 def hub_revision(name: str) -> str:

@@ -113,7 +113,7 @@ class AnyPhotoNetwork(PhotoNetwork):
         )
         super().__init__(device, settings if standardised else {}, size or SIDE)
         if hasattr(model.config, "mask_ratio"):  # A masked autoencoder hides patches at random.
-            model.config.mask_ratio = 0
+            model.config.mask_ratio = 0.0
         names = " ".join(name for name, _ in model.named_parameters())
         first_token = first_token or "cls_token" in names or "class_embedding" in names
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewlabel.arrays import Array, Floats
-from fewlabel.data.images import UnreadableImages, open_image, why_unreadable
+from fewlabel.data.images import UnreadableImages, digest_of_image, open_image, why_unreadable
 from fewlabel.encode.model_files import ModelFiles
 from fewlabel.encode.pretrained import Embed, Outcome, Pretrained
 from fewlabel.encode.reduce import Sphere
 from fewlabel.errors import InputError
 from fewlabel.parallel import cores
-from fewlabel.store.digests import digest, digest_of_file
+from fewlabel.store.digests import digest
 from fewlabel.store.model import Stored
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def _key(photo: Photo) -> bytes | str:
     if not isinstance(photo, str):
         return digest(str(photo.shape).encode() + photo.tobytes())
     try:
-        return digest_of_file(Path(photo))
+        return digest_of_image(photo)
     except (OSError, ValueError) as error:
         return why_unreadable(error)
 

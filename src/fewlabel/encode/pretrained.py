@@ -46,9 +46,12 @@ class Pretrained(Stored, ABC):
         folder = Path(name).expanduser()
         self.local, self.recipe = folder.is_dir(), RECIPE
         self.name = str(folder.resolve() if self.local else name)
+        self.revision = self._find_revision()
+
+    def _find_revision(self) -> str:
         try:
-            self.revision = folder_revision(folder) if self.local else hub_revision(self.name)
-        except (OSError, ValueError) as error:
+            return folder_revision(Path(self.name)) if self.local else hub_revision(self.name)
+        except Exception as error:  # The hub's errors are those of whichever HTTP library it uses.
             absent = "it is no folder, is not on this machine, and could not be downloaded"
             raise self._unusable(error if self.local else absent) from error
 
@@ -120,17 +123,16 @@ class Pretrained(Stored, ABC):
         from fewlabel.devices import find_device
 
         device = find_device(device_name)
-        if self.local:
-            if folder_revision(Path(self.name)) != self.revision:
-                raise InputError(
-                    f"The encoder in {self.name} is missing, or has changed since this model was "
-                    "fitted. Put it back, or fit again with --encoder."
-                )
-            files = ModelFiles(self.name, None, offline=True)
-        else:
+        if self.local and self._find_revision() != self.revision:
+            raise InputError(
+                f"The encoder in {self.name} is missing, or has changed since this model was "
+                "fitted. Put it back, or fit again with --encoder."
+            )
+        files = ModelFiles(self.name, None if self.local else self.revision, offline=True)
+        if not self.local:
             if are_cached(self.name, self._needed_files(), self.revision):
                 with suppress(Exception):  # Some rarer file may be lacking.
-                    return self._load(ModelFiles(self.name, self.revision, offline=True), device)
+                    return self._load(files, device)
             files = ModelFiles(self.name, self.revision, not hub_has(self.name, self.revision))
         try:
             return self._load(files, device)

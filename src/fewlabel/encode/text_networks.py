@@ -47,8 +47,8 @@ class TextNetwork(ABC):
 class Bert(TextNetwork):
     """BERT with mean pooling (Devlin 2019). The sums between layers stay in float32."""
 
-    def __init__(self, files: ModelFiles, device: torch.device, prompt: str) -> None:
-        self.device, self.prompt = device, prompt
+    def __init__(self, files: ModelFiles, device: torch.device) -> None:
+        self.device = device
         self.limit = files.settings("sentence_bert_config.json")["max_seq_length"]
         self.tokenizer = Tokenizer.from_file(files.path("tokenizer.json"))
         self.tokenizer.no_padding()
@@ -74,8 +74,7 @@ class Bert(TextNetwork):
         ]
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:
-        prompted = [self.prompt + text for text in texts]
-        return [encoding.ids for encoding in self.tokenizer.encode_batch_fast(prompted)]
+        return [encoding.ids for encoding in self.tokenizer.encode_batch_fast(texts)]
 
     def __call__(self, batch: list[Window]) -> Tensor:
         length = int(min(self.limit, max(len(window.tokens) for window in batch)))

@@ -14,8 +14,8 @@ from fewlabel.encode.model_files import ModelFiles
 from fewlabel.encode.ngrams import MAX_CHARACTERS, Ngrams
 from fewlabel.encode.pretrained import Embed, Pretrained
 from fewlabel.encode.reduce import Sphere, sample_rows
-from fewlabel.encode.windows import Window, pool, runs, windows
-from fewlabel.parallel import blocks
+from fewlabel.encode.windows import Window, pool, windows
+from fewlabel.parallel import blocks, stack_blocks
 from fewlabel.store.digests import digest
 from fewlabel.store.model import Stored
 
@@ -24,9 +24,7 @@ if TYPE_CHECKING:
 
 ENGLISH_MODEL = "intfloat/e5-small-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-PLAIN_BERTS = {ENGLISH_MODEL: "query: ", MULTILINGUAL_MODEL: ""}
-"""Models that run without transformers, whose import takes seconds; and their prompts."""
-CHARACTERS_AT_ONCE = 2**20
+DEFAULT_MODELS = (ENGLISH_MODEL, MULTILINGUAL_MODEL)
 SHARES = {"meaning": 0.66, "letters": 0.24, "words": 0.1}
 """Each view's share of the vector's variance."""
 
@@ -61,16 +59,18 @@ class TextModel(Pretrained):
     def _needed_files(self) -> list[str]:
         files = ["config.json", "sentence_bert_config.json", "tokenizer.json", "model.safetensors"]
         return (
-            files if self.name in PLAIN_BERTS else [*files, "modules.json", "tokenizer_config.json"]
+            files
+            if self.name in DEFAULT_MODELS
+            else [*files, "modules.json", "tokenizer_config.json"]
         )
 
     def _load(self, files: ModelFiles, device: "torch.device") -> Embed:
         from fewlabel.encode.text_networks import AnyTextNetwork, Bert
 
-        if self.name in PLAIN_BERTS:
-            prompt = PLAIN_BERTS[self.name] if self.recipe > 1 else ""
-            return partial(Bert(files, device, prompt).read, whole=self.reads_all)
-        return partial(AnyTextNetwork(files, device).read, whole=self.reads_all)
+        # The defaults do without transformers, whose import takes seconds. e5 gets no "query: "
+        # prefix, with which `auto` makes more errors.
+        network = Bert if self.name in DEFAULT_MODELS else AnyTextNetwork
+        return partial(network(files, device).read, whole=self.reads_all)
 
 
 class Texts(Stored):
@@ -100,17 +100,14 @@ class Texts(Stored):
         return windows(texts, lambda parts: parts, MAX_CHARACTERS if self.model.reads_all else inf)
 
     def _spelling(self, texts: list[str]) -> list[Floats]:
-        views: list[list[Floats]] = [[] for _ in self.ngrams]
-        for passages in map(self._passages, runs(texts, CHARACTERS_AT_ONCE)):
-            for view, ngrams in zip(views, self.ngrams, strict=True):
-                view.append(pool(passages, ngrams([passage.text for passage in passages])))
-        return [np.concatenate(view) for view in views]
+        passages = self._passages(texts)
+        return [pool(passages, view([part.text for part in passages])) for view in self.ngrams]
 
     def _with_spelling(self, meaning: Floats, texts: Sequence[str]) -> Floats:
-        joined = np.empty((len(texts), sum(len(s.centre) for s in self.spheres)), np.float32)
-        for part in blocks(len(texts), meaning.shape[1]):
-            joined[part] = self._join([meaning[part], *self._spelling(list(texts[part]))])
-        return joined
+        def join(part: slice) -> Floats:
+            return self._join([meaning[part], *self._spelling(list(texts[part]))])
+
+        return stack_blocks(join, blocks(len(texts), meaning.shape[1]))
 
     def _join(self, views: list[Floats]) -> Floats:
         return np.hstack([sphere(view) for sphere, view in zip(self.spheres, views, strict=True)])
