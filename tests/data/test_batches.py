@@ -52,11 +52,24 @@ def test_the_models_columns_show_which_row_is_the_header(saved):
 
 
 @pytest.mark.parametrize(
-    "lines", [["hi, there", "fine", "a, b, c"], ["a; b", "c; d; e", "f", "g|h"], ["just one"]]
+    "lines",
+    [
+        ["hi, there", "fine", "a, b, c"],
+        ["a; b", "c; d; e", "f", "g|h"],
+        ["just one"],
+        ["hi, you"],
+        ['"Fine" he said'],
+    ],
 )
 def test_one_column_of_texts_needs_no_quotes(saved, lines):
     file = saved("\n".join(["text", *lines]), "new.txt")
     assert read(file, {"text": "text"})[1]["text"].tolist() == lines
+
+
+def test_the_models_columns_show_the_separator(saved):
+    kinds = {"price, EUR": "number", "weight, kg": "number"}
+    items = read(saved("price, EUR;weight, kg\n1,5;2,5\n"), kinds)[1]
+    assert items.to_numpy().tolist() == [[1.5, 2.5]]
 
 
 def learned_from(saved, separator, cells, encoding="utf-8"):

@@ -59,6 +59,9 @@ FORMS = {
     "joined files": f"\ufeffOrders\n{CLEAN}".replace(
         "good\n", f"good\n\ufeffOrders\n{HEADER.upper()}"
     ),
+    "subtotals": CLEAN.replace("good\n", "good\nSubtotal,,,\n") + "Total,,,\nAverage:,,,\n",
+    "line of dashes": HEADER + "-----,----,----,-----\n" + BODY,
+    "guarded digits": CLEAN.replace("\n3,", '\n="3",'),
     "spare separators": HEADER + BODY.replace("\n", ",,\n"),
     "end-of-file mark": CLEAN + "\x1a",
     "padded with nul": CLEAN + "\0\0",
@@ -146,6 +149,9 @@ REFUSED = [
     ("a.jsonl", '{"a":' * 100_000, "nested"),
     ("a.xlsx", "text", "workbook"),
     ("a.parquet", "text", "Parquet"),
+    ("a.csv", "my card has not come,a\nhow do I pay,b\nit is lost,a\n", "no header"),
+    ("a.csv", "my card has not come,\nhow do I pay,b\nit is lost,b\n", "no header"),
+    ("a.csv", "39,state,red,a\n50,self,blue,b\n38,state,red,\n", "no header"),
     ("a.xls", "<html><table>", "web page"),
     ("a.csv", "a,b,label\n1,2,x\nb,a,label\n3,4,y\n", "row 3, repeats the header in another"),
     ("a.csv", "d,label\n31/01/2024,a\n01/31/2024,b\n", "day first, but also '01/31/2024'"),
@@ -238,6 +244,15 @@ def test_a_workbook_as_people_keep_it(tmp_path):
 
 def test_a_first_row_of_missing_values_is_an_item(saved):
     assert len(read_dataset(saved("a,b,label\nNA,NA,\n1.5,2,x\n2.5,3,y\n4,4,\n")).ids) == 4
+
+
+def test_a_column_may_be_named_after_one_of_its_values(saved):
+    assert len(read_dataset(saved("text,spam\nwin it,spam\nsee you,ham\nhi there,\n")).ids) == 3
+
+
+def test_a_row_that_is_broken_in_two_is_named(saved):
+    (note,) = read_table(saved("a,b,c,label\n1,2,3,x\n4,one\ntwo,6,y\n7,8,9\n")).notes
+    assert note.startswith("Row 3 ends early")
 
 
 def test_accents_far_down_a_file_tell_its_encoding(saved):

@@ -9,6 +9,8 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fewlabel.arrays import Floats
 
@@ -44,10 +46,20 @@ def as_text(column: pd.Series) -> pd.Series:
     if column.dtype == float and _are_whole(column.dropna().to_numpy()):
         column = column.astype("Int64")  # Many times faster than a cell at a time.
     if column.dtype.kind in "iu":
-        column = column.convert_dtypes(dtype_backend="pyarrow")
-    elif not isinstance(column.dtype, pd.StringDtype):
-        column = column.astype(object).map(cell_text, na_action="ignore")
-    return column.astype("str").fillna("").str.strip()
+        text = pa.array(column.array).cast(pa.large_string())
+    elif isinstance(column.dtype, pd.StringDtype):
+        text = pa.array(column.array, pa.large_string())
+    else:
+        text = pa.array(column.astype(object).map(cell_text, na_action="ignore").astype("str"))
+    # Arrow's own calls are far quicker to start, which counts in a table of many columns.
+    trimmed = pc.utf8_trim_whitespace(text.fill_null("") if text.null_count else text)
+    return pd.Series(pd.array(trimmed, "str"), column.index, name=column.name, copy=False)
+
+
+def as_texts(rows: pd.DataFrame) -> pd.DataFrame:
+    """A few rows as text, in one call however wide they are."""
+    flat = as_text(pd.Series(rows.to_numpy(object).ravel(), dtype=object)).to_numpy(object)
+    return pd.DataFrame(flat.reshape(rows.shape), rows.index, rows.columns, dtype=object)
 
 
 def _are_whole(values: Floats) -> bool:

@@ -39,6 +39,7 @@ _SPELLINGS = (
 )
 _TIME = r"(?:T|,? )\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AaPp][Mm])? ?(?:Z|UTC|GMT|[+-]\d\d:?\d*)?"
 _DATE = rf"(?:[A-Z][a-z]+day, |[A-Z][a-z]{{2}}, )?(?:{'|'.join(_SPELLINGS)})(?:{_TIME})?"
+_LONGEST_DATE = 60
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d+)"
 _DATE_NAME = re.compile(
     r"(?i:(?:^|[\s_])(?:date|day|datum|fecha|created|updated|timestamp)(?:[\s_](?:at|on))?$)"
@@ -94,6 +95,9 @@ def read_dates(text: pd.Series, is_day_first: Callable[[str], bool]) -> Array:
 
 def _tidy_dates(text: pd.Series) -> pd.Series:
     """The cells that have the shape of a date, in fewer spellings, and "" for the others."""
+    text = text.where((text.str.len() <= _LONGEST_DATE) & text.str.contains(r"\d\d"), "")
+    if (text == "").all():
+        return text
     text = text.str.replace("[\xa0\u2009\u202f]", " ", regex=True)
     text = text.str.replace(r"^(\d{4})[年년] ?(\d+)[月월] ?(\d+)[日일]", r"\1-\2-\3", regex=True)
     text = text.str.replace(r"^(\d+)\. (\d+)\. (\d+)\.?", r"\1.\2.\3", regex=True)

@@ -24,7 +24,7 @@ _USUAL_PACKING = 3
 
 
 def stream_delimited(file: TextFile, expected: Collection[str]) -> Stream:
-    dialect = find_dialect(file)
+    dialect = find_dialect(file, expected)
 
     def blocks(notes: list[str]) -> Iterator[pd.DataFrame]:
         notes += file.notes()
@@ -72,14 +72,15 @@ def _read(
 ) -> tuple[Layout, Iterator[pd.DataFrame]]:
     layout, grids = find_items(file.path, read_grids(file, dialect), notes, expected)
     layout = layout.up_to(int(layout.header.count()))
-    return layout, map(layout.cut, _of_even_length(file.path, grids, layout))
+    return layout, map(layout.cut, _of_even_length(file.path, grids, layout, notes))
 
 
 def _of_even_length(
-    path: Path, grids: Iterable[pd.DataFrame], layout: Layout
+    path: Path, grids: Iterable[pd.DataFrame], layout: Layout, notes: list[str]
 ) -> Iterator[pd.DataFrame]:
     """An unquoted separator shifts the rest of its row, and would pass for a label."""
     allowed, first = len(layout.header), None
+    short: list[int] = []
     for grid in grids:
         if first is None:
             first = grid.iloc[0].dropna()
@@ -96,8 +97,17 @@ def _of_even_length(
                     f"{path}, row {row}, has {lengths[row]} cells, but the header has {allowed}. "
                     "Name every column, and quote each cell that holds a separator."
                 )
-        is_ragged = grid[grid.columns[-1]].hasnans
-        yield grid.astype("str").fillna("") if is_ragged else grid
+        if not grid[grid.columns[-1]].hasnans:
+            yield grid
+            continue
+        if allowed > 2:  # Many people leave out just the last cell, if it is an empty label.
+            short += grid.index[grid.count(axis=1) < allowed - 1][: 5 - len(short)].tolist()
+        yield grid.astype("str").fillna("")
+    if short:
+        notes.append(
+            f"Row {', '.join(map(str, short))} ends early, and the rest of it was taken as blank. "
+            "If a cell holds a line break, put it in quotes."
+        )
 
 
 def _within_limits(path: Path, blocks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:

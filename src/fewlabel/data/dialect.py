@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -16,12 +16,14 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from fewlabel.data.formulas import unescape_formulas
+from fewlabel.data.header import has_names
 from fewlabel.data.limits import MAX_CELL_LENGTH, check_shape
 from fewlabel.data.table import block_rows
 from fewlabel.data.text_file import TextFile
 from fewlabel.errors import InputError
 
 NO_SEPARATOR = "\x1f"
+_SEPARATORS = [",", ";", "\t", "|"]
 _SAMPLE_LENGTH = 1_000_000
 _LONGEST_PIECE = 2**25
 _DECLARATION = re.compile(r'\A"?sep=([^\r\n"])"?(?=[\r\n])', re.IGNORECASE)  # Excel's way.
@@ -43,13 +45,14 @@ class _QuoteError(InputError):
     """A quote is out of place or never closed."""
 
 
-def find_dialect(file: TextFile) -> Dialect:
+def find_dialect(file: TextFile, expected: Collection[str] = ()) -> Dialect:
+    """The dialect of a file whose header should have the `expected` names."""
     csv.field_size_limit(MAX_CELL_LENGTH)
     with closing(file.pieces(_SAMPLE_LENGTH)) as pieces:
         text = next(pieces, "")[: 2 * _SAMPLE_LENGTH]
     declared = _DECLARATION.match(text)
-    separator = declared[1] if declared else _find_separator(text)
     lines = list(islice(io.StringIO(text[:_SAMPLE_LENGTH], newline=""), 200))
+    separator = declared[1] if declared else _separator_of(expected, lines) or _find_separator(text)
     widths = Counter(map(len, filter(None, csv.reader(lines, delimiter=separator))))
     width = max(widths, key=widths.__getitem__, default=1)
     check_shape(file.path, 1, width)
@@ -68,11 +71,21 @@ def find_dialect(file: TextFile) -> Dialect:
     return dialect
 
 
+def _separator_of(names: Collection[str], lines: list[str]) -> str | None:
+    """The separator that cuts these names out of one of the first lines."""
+    for line in lines[:20] if names else ():
+        for separator in (mark for mark in _SEPARATORS if mark in line):
+            if has_names(next(csv.reader([line], delimiter=separator)), names):
+                return separator
+    first = next(filter(str.strip, lines), "")
+    return NO_SEPARATOR if names and has_names([first.strip().strip('"')], names) else None
+
+
 def _find_separator(text: str) -> str:
     from clevercsv import Detector
 
     lines = list(islice(io.StringIO(text[:100_000].replace("\0", ""), newline=None), 50))
-    dialect = Detector().detect("".join(lines), delimiters=[",", ";", "\t", "|"])
+    dialect = Detector().detect("".join(lines), delimiters=_SEPARATORS)
     separator = (dialect and dialect.delimiter) or ","
     # Under a one-word header, lines that split unevenly are sentences with commas in them.
     widths = [len(row) for row in csv.reader(lines, delimiter=separator)]
@@ -105,11 +118,17 @@ def read_grids(file: TextFile, dialect: Dialect) -> Iterator[pd.DataFrame]:
             columns, unfinished = _parse(file, text, dialect, row)
         if columns:
             rows = pd.RangeIndex(row, row := row + len(columns[0]))
-            cells = (pd.Series(pd.array(column, "str"), rows) for column in columns)
-            cells = map(unescape_formulas, cells) if "'" in text else cells
+            cells = [pd.Series(pd.array(column, "str"), rows) for column in columns]
+            cells = list(map(_without_guards, cells)) if re.search('="\\d', text) else cells
+            cells = list(map(unescape_formulas, cells)) if "'" in text else cells
             yield pd.DataFrame(dict(enumerate(cells, 1)), copy=False)
     if unfinished:
         raise _fault(file, row, "quote")
+
+
+def _without_guards(text: pd.Series) -> pd.Series:
+    """Programs write `="007"` so that Excel keeps the zeros."""
+    return text.mask(text.str.fullmatch(r'="\d+"'), text.str[2:-1])
 
 
 def _parse_regular(text: str, dialect: Dialect) -> list[pa.Array] | None:

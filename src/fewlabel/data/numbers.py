@@ -14,7 +14,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabel.arrays import Floats
+from fewlabel.arrays import Floats, Mask
+from fewlabel.data.cells import as_text
 
 
 def _number_pattern(point: str, thousands: str) -> re.Pattern[str]:
@@ -35,6 +36,7 @@ _UNIT = re.compile(r"(?<=\d) (?!(?:k|M|mn|bn|Mio|[mb]illion)$)((?:[^\W\d_]|°)[A
 _UNCLEAR = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _USUAL_BLANKS = pa.array(["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "?", "-"])
 _VOTES = 20
+_LONGEST_NUMBER = 60
 
 
 class _Typed(NamedTuple):
@@ -87,7 +89,9 @@ def _cast(cells: pa.Array, blanks: pa.Array) -> Floats | None:
 def shown_marks(text: pd.Series) -> Iterator[str]:
     """The decimal mark of each cell that proves one. `1,234` proves none."""
     cells = pa.array(text)
-    marked = cells.filter(pc.match_substring_regex(cells, r"^\D{0,6}\d[\d' \pZ]*[.,]|^[.,]\d"))
+    marked = cells.filter(pc.match_substring_regex(cells, r"[.,]\d"))
+    if not len(marked):
+        return
     for cell in marked.filter(pc.invert(pc.match_substring_regex(marked, f"^{_UNCLEAR}$"))):
         typed = _parse(cell.as_py())
         if isnan(typed.by_point) != isnan(typed.by_comma):
@@ -114,6 +118,10 @@ def read_numbers(text: pd.Series, style: NumberStyle | None = None) -> Floats:
     return np.array([_value(cell, style) for cell in distinct.tolist()], float)[codes]
 
 
+def are_numbers(cells: pd.Series) -> Mask:
+    return ~np.isnan(read_numbers(as_text(cells)))
+
+
 def _value(cell: str, style: NumberStyle) -> float:
     by_point, by_comma, unit = _parse(cell)
     if unit:
@@ -126,6 +134,8 @@ def _value(cell: str, style: NumberStyle) -> float:
 
 
 def _parse(cell: str) -> _Typed:
+    if len(cell) > _LONGEST_NUMBER:
+        return _Typed(nan, nan, "")
     if not cell.isascii() or "\0" in cell:
         cell = unicodedata.normalize("NFKC", cell.translate(_TYPOGRAPHY))
     bare, divisor, unit = _CURRENCY.sub("", cell).strip(), 1, ""

@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from fewlabel.data.limits import MAX_TABLE_BYTES, check_limit
 from fewlabel.errors import InputError
@@ -79,7 +79,7 @@ class TextFile:
         return file
 
     @contextmanager
-    def _open(self, errors: str = "strict") -> Iterator[io.TextIOWrapper]:
+    def _open(self, errors: str = "strict") -> Iterator[TextIO]:
         with unpacked(self.path) as stream:
             yield io.TextIOWrapper(stream, self.encoding, errors, newline="")
 

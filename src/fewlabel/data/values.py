@@ -108,7 +108,7 @@ class ValueReader:
         return dates
 
     def _count(self, name: str, text: pd.Series | None, unread: Mask) -> None:
-        self._good[name] += len(unread) - np.count_nonzero(unread)
+        self._good[name] += len(unread) - int(unread.sum())
         if text is None or not unread.any():
             return
         strays = text[unread]
