@@ -178,7 +178,7 @@ class Method(Estimator):
 
     def _needs_sorted_codes(self) -> bool:
         """Whether the code k must stand for `classes_[k]`."""
-        return hasattr(self, "use_unlabeled")  # `auto` keeps its held-out guesses by class.
+        return False
 
     def _by_class(self, by_code: Floats) -> Floats:
         """The columns in the order of `classes_`. In a tie, the first code gets the least lead."""
@@ -223,8 +223,8 @@ class Method(Estimator):
         return vars(self) | {"device": "auto", "random_state": seed}
 
     def _upgrade(self, version: int) -> None:
-        if hasattr(self, "classes_"):
-            vars(self).setdefault("class_codes_", np.arange(len(self.classes_)))
+        if hasattr(self, "classes_") and not hasattr(self, "class_codes_"):
+            self.class_codes_ = np.arange(len(self.classes_))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

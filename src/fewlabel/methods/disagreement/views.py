@@ -12,6 +12,7 @@ import pandas as pd
 
 from fewlabel.arrays import Array
 from fewlabel.data.columns import Kind, find_column
+from fewlabel.encode.columns import Categories
 from fewlabel.encode.encoder import KINDS, Encoder
 from fewlabel.encode.items import Items
 from fewlabel.errors import InputError
@@ -70,6 +71,10 @@ class Views(Stored):
                 "Use it in Python, through fewlabel.load."
             )
         return {name: kind for e in self.encoders if e for name, kind in e.kinds.items()}
+
+    @property
+    def categories(self) -> dict[str, Categories]:
+        return {name: one for e in self.encoders if e for name, one in e.categories.items()}
 
     def _named(self, items: Items, view: list[int]) -> Any:
         names = _names(items)
