@@ -1,14 +1,19 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
 from samples import blobs
-from sklearn.datasets import load_digits
+from scipy import sparse
+from sklearn.datasets import load_digits, make_moons
 
-from fewlabel import AutoClassifier
-from fewlabel.auto import samples
+from fewlabel import AutoClassifier, load
+from fewlabel.auto import propose, samples
 from fewlabel.auto.calibrate import Calibration
-from fewlabel.auto.propose import match_sizes
+from fewlabel.auto.sizes import match_sizes, size_corrections
 from fewlabel.auto.weigh import Ballot
+from fewlabel.encode import encoder, ngrams
+from fewlabel.errors import InputError
 from fewlabel.evaluate.draws import draw_labels
 from fewlabel.evaluate.estimate import Estimate
 
@@ -159,3 +164,111 @@ def test_repeated_labelled_rows_do_not_flatter_the_estimate():
 def test_an_item_with_every_cell_blank_gets_a_low_confidence():
     x, y, _ = blobs()
     assert fitted(x, y).predict_proba([[np.nan] * 4]).max() < 0.55
+
+
+@pytest.fixture
+def small_samples(monkeypatch):
+    monkeypatch.setattr(samples, "TRIAL_UNLABELED", 400)
+    monkeypatch.setattr(samples, "GRAPH_ITEMS", 800)
+
+
+@pytest.mark.usefixtures("small_samples")
+@pytest.mark.parametrize("kind", ["moons", "clouds", "embedding", "one telling column"])
+def test_items_outside_the_graphs_are_labelled_as_well_as_those_inside(kind):
+    rng = np.random.default_rng(0)
+    x, truth = make_moons(4000, noise=0.08, random_state=0)
+    if kind != "moons":
+        shift = 5 * np.eye(20)[0] if kind == "one telling column" else np.full(20, 0.9)
+        x = rng.normal(size=(4000, 20)) + truth[:, None] * shift
+    if kind == "embedding":
+        x /= np.linalg.norm(x, axis=1, keepdims=True)
+    y = draw_labels(truth, 30, seed=0)
+    model, inside = fitted(x, y), np.isin(np.arange(4000), samples.graph_rows(y))
+    wrong, confidence = model.transduction_ != truth, model.label_distributions_.max(1)
+    assert inside.sum() == 830
+    assert wrong[~inside].mean() < min(wrong[inside].mean() + 0.02, 0.2)
+    assert confidence[~inside].mean() == pytest.approx(confidence[inside].mean(), abs=0.02)
+    assert model.label_distributions_.sum(1) == pytest.approx(1)
+
+
+@pytest.mark.usefixtures("small_samples")
+def test_a_class_with_no_label_gets_a_low_confidence_outside_the_graphs_too():
+    x, y, truth = blobs(800, classes=4, labels=5)
+    confidence = fitted(x, np.where(y == 3, -1, y)).label_distributions_.max(1)
+    assert np.quantile(confidence[truth == 3], 0.8) < 0.6 < np.quantile(confidence[truth < 3], 0.2)
+
+
+@pytest.mark.usefixtures("small_samples")
+def test_fit_and_predict_hold_little_more_than_the_encoded_items():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=60_000)
+    x = rng.standard_normal((60_000, 400), np.float32) + np.float32(0.5) * truth[:, None].astype(
+        "f"
+    )
+    tracemalloc.start()
+    predicted = fitted(x, draw_labels(truth, 30, seed=0)).predict(x)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3.5 * x.nbytes
+    assert (predicted == truth).mean() > 0.99
+
+
+def test_what_cannot_fit_is_refused_before_any_learner_runs(monkeypatch):
+    monkeypatch.setattr("fewlabel.memory.free_memory", lambda: 3 * 10**8)
+    monkeypatch.delattr("fewlabel.auto.classifier.Trial")
+    with pytest.raises(InputError, match=r"8,000 items with 1,000 classes needs.*merge classes"):
+        fitted(np.arange(8000.0)[:, None], np.r_[np.arange(2000) % 1000, np.full(6000, -1)])
+    empty = sparse.csr_array((100_000, 2000))
+    with pytest.raises(InputError, match=r"Encoding 100,000 items needs about 0\.8 GB"):
+        fitted(empty, np.r_[0, 1, np.full(99_998, -1)])
+
+
+def test_millions_of_hashed_columns_make_a_small_model(monkeypatch, tmp_path):
+    monkeypatch.setattr(encoder, "WIDEST_SPARSE", 100)
+    rng, truth = np.random.default_rng(0), np.arange(300) % 2
+    columns = 10_007 * (rng.integers(80, size=(300, 20)) + 60 * truth[:, None])
+    x = sparse.csr_array((np.ones(6000), (np.arange(300).repeat(20), columns.ravel())))
+    fitted(x, draw_labels(truth, 20, seed=0)).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert len(model.encoder_.projection.axes) == 100
+    assert model.score(x, truth) > 0.97
+
+
+def test_ngrams_in_blocks_equal_those_of_all_texts_at_once(monkeypatch):
+    texts = [f"order {n % 7} of kind {n % 11}" for n in range(100)]
+    view = ngrams.Ngrams("letters")
+    whole = view.fit_transform(texts)
+    monkeypatch.setattr(ngrams, "CHARACTERS_AT_ONCE", 1)
+    assert view(texts) == pytest.approx(whole, abs=1e-5)
+
+
+def test_sizes_are_corrected_only_towards_labels_that_nearly_agree():
+    first = np.linspace(0.01, 0.99, 1000) ** 1.1
+    blend, codes = np.column_stack([first, 1 - first]), np.full(1000, -1)
+    codes[:10], codes[-10:] = 1, 0
+    corrected = (blend * size_corrections(blend, codes)).argmax(1)
+    assert 0.5 <= corrected.mean() < blend.argmax(1).mean() - 0.02
+    codes[-60:] = 0
+    assert (blend * size_corrections(blend, codes)).argmax(1).mean() == pytest.approx(
+        blend.argmax(1).mean(), abs=0.01
+    )
+
+
+def test_without_the_unlabelled_items_no_second_graph_is_built(monkeypatch):
+    built, graph = [], propose.Graph
+    monkeypatch.setattr(propose, "Graph", lambda *given: built.append(given) or graph(*given))
+    assert fitted(*blobs()[:2], use_unlabeled=False).weights_ == {"labels only": 1}
+    assert len(built) == 1
+
+
+def test_picked_is_checked_before_any_learning(monkeypatch):
+    monkeypatch.delattr("fewlabel.auto.classifier.Trial")
+    with pytest.raises(InputError, match="picked must have an entry for each"):
+        AutoClassifier().fit(*blobs()[:2], picked=["random"])
+
+
+def test_renaming_the_classes_renames_the_held_out_guesses():
+    x, y, _ = blobs(labels=5)
+    model, renamed = fitted(x, y), fitted(x, np.where(y < 0, y, (y + 1) % 3))
+    assert np.roll(model.held_out_.guesses, 1, axis=1) == pytest.approx(renamed.held_out_.guesses)
+    assert model.estimate_ == renamed.estimate_

@@ -1,15 +1,19 @@
+import sys
 import tracemalloc
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import quick
 from scipy.spatial.distance import cdist
 
 from fewlabel.arrays import distinct_rows
-from fewlabel.graph import neighbors, solve
+from fewlabel.errors import InputError
+from fewlabel.graph import accelerator, neighbors, solve
 from fewlabel.graph.knn import Graph
+from fewlabel.graph.ranking import smallest
 
 
 def cloud(rows, width, seed=0):
@@ -32,6 +36,50 @@ def test_approximate_neighbours_find_nearly_all_and_none_twice():
         )
         assert (rough[:, :, None] == true[:, None]).any(2).mean() > 0.97
         assert (np.diff(np.sort(rough)) > 0).all()
+
+
+@given(width=st.integers(1, 3000), k=st.integers(1, 12), levels=st.sampled_from([3, 10**6]))
+def test_the_smallest_scores_are_found_among_ties_too(width, k, levels):
+    scores, k = np.random.default_rng(width).integers(levels, size=(5, width)), min(k, width)
+    columns = np.sort(smallest(scores, k))
+    assert (np.sort(np.take_along_axis(scores, columns, 1)) == np.sort(scores)[:, :k]).all()
+    assert (np.diff(columns) > 0).all()
+
+
+@pytest.mark.parametrize("k", [1, 10, 200, 900])
+def test_searching_every_cell_is_exact_despite_outliers_and_copies(k):
+    x = np.vstack([cloud(600, 12) ** 3, np.ones((300, 12), np.float32)])
+    found, true = neighbors.approximate(x, x, k, cells=100), neighbors.exact(x, x, k)
+    np.testing.assert_allclose(found.distances, true.distances, rtol=1e-3, atol=1e-3)
+    assert (np.diff(np.sort(found.rows)) > 0).all()
+
+
+def test_the_search_in_pytorch_equals_that_in_numpy(monkeypatch):
+    queries, points = cloud(100, 20, 1), cloud(6000, 20)
+    monkeypatch.setattr(neighbors, "EXACT_PAIRS", 0)
+    monkeypatch.setattr(accelerator, "SCORES_AT_ONCE", 1)
+    monkeypatch.setattr(neighbors, "accelerator_for", lambda pairs, name: torch.device("cpu"))
+    found = neighbors.nearest(queries, points, 7, "auto")
+    assert (found.rows == neighbors.exact(queries, points, 7).rows).all()
+
+
+def test_a_gpu_is_taken_only_where_there_is_one_and_work_enough(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(accelerator, "_may_have_gpu", lambda: False)
+        patch.setitem(sys.modules, "fewlabel.devices", None)  # Importing it would raise.
+        assert accelerator.accelerator_for(10**11, "auto") is None
+    monkeypatch.setattr(accelerator, "_may_have_gpu", lambda: True)
+    monkeypatch.setattr("fewlabel.devices.find_device", lambda name: torch.device("cuda"))
+    cases = [(10**9, "auto"), (10**9, "cuda"), (10**11, "auto"), (10**11, "cpu"), (10**13, "cuda")]
+    taken = [accelerator.accelerator_for(*case) is not None for case in cases]
+    assert taken == [False, True, True, False, False]
+
+
+def test_a_graph_that_cannot_fit_is_refused_with_what_to_change(monkeypatch):
+    monkeypatch.setattr("fewlabel.memory.free_memory", lambda: 8 * 10**9)
+    x, y = cloud(50_000, 2), np.r_[0, 1, np.full(49_998, -1)]
+    with pytest.raises(InputError, match=r"49,000 neighbours each needs.*Set `neighbors` lower"):
+        quick("spreading").set_params(neighbors=49_000).fit(x, y)
 
 
 def test_equal_rows_share_a_node():

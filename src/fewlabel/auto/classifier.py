@@ -159,7 +159,9 @@ class AutoClassifier(Method):
 
         with stage("Distilling the model"):
             taught = sample_rows(np.arange(len(rows)), DISTILLED_ROWS)
-            self.network_ = RadialNetwork(self._learned(x[rows[taught]]), targets(taught), seed)
+            parts = blocks(len(taught), x.shape[1])
+            learned = stack_blocks(lambda part: self._learned(x[rows[taught[part]]]), parts)
+            self.network_ = RadialNetwork(learned, targets(taught), seed)
             self.remoteness_ = Remoteness(x[graphed[codes[graphed] != UNLABELED]], x)
             return self._in_blocks(x, targets) if len(rows) == len(x) else self._predict_proba(x)
 

@@ -12,14 +12,18 @@ from fewlabel.arrays import Floats, Ints
 from fewlabel.auto.labels_only import LABELS_ONLY, labels_only
 from fewlabel.auto.novelty import kept_by_flow
 from fewlabel.auto.propose import COMPONENTS, NEIGHBORS, Proposals, Proposer, uses_learned_distance
+from fewlabel.auto.sizes import size_corrections
 from fewlabel.auto.trial import Trial
 from fewlabel.auto.weigh import weighted_sum
 from fewlabel.encode.reduce import sample_rows
-from fewlabel.graph.knn import interpolate
+from fewlabel.graph.knn import mean_over
+from fewlabel.graph.neighbors import nearest
 from fewlabel.parallel import blocks, stack_blocks
 
 LEAST_WEIGHT = 0.01
 """A learner with less would seldom change a label, and is not run again."""
+CELLS_SEARCHED = 4
+"""Fewer than for a graph: a mean is as good over near neighbours as over the nearest."""
 NOVELTY_POINTS = 1000
 NUMBERS_AT_ONCE = 2**25
 
@@ -53,6 +57,9 @@ def extend(
         done((len(rows) + part.start) / len(x))
         guesses, kept[others[part]] = follow(x, others[part])
         blend[others[part]] += guesses
+    if trial.corrects_sizes:
+        blend *= size_corrections(blend[rows], codes[rows])
+        blend /= blend.sum(1, keepdims=True)
     return blend, kept
 
 
@@ -83,7 +90,8 @@ class Follower:
         parts = blocks(len(rows), x.shape[1])
         z = stack_blocks(lambda part: proposer.projection(x[rows[part]]), parts)
         queries = proposer.learned(z, self.proposed.axes) if self.is_learned else z
-        found = interpolate(queries, self.points, self.values, self.neighbors, proposer.device)
+        neighbors = nearest(queries, self.points, self.neighbors, proposer.device, CELLS_SEARCHED)
+        found = mean_over(neighbors, self.values)
 
         def modelled(part: slice) -> Floats:
             return sum(w * models[name](z[part]) for name, w in self.model_weights.items())

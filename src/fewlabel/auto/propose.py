@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints, normalize_rows, one_hot, sharpen, softmax
+from fewlabel.arrays import Floats, Ints, normalize_rows, sharpen, softmax
+from fewlabel.auto.sizes import harden, likely_sizes, match_sizes
 from fewlabel.encode.reduce import Projection, unit_rows
 from fewlabel.gaussians import Gaussians, expectation_maximization
 from fewlabel.graph.diffusion import smooth
 from fewlabel.graph.knn import Graph
 from fewlabel.graph.metric import discriminant_axes
 from fewlabel.graph.solve import spreading
-from fewlabel.labels import UNLABELED
 from fewlabel.methods.margin.s3vm import S3VM
-from fewlabel.methods.shares import likely_shares
+from fewlabel.methods.shares import label_shares
 
 COMPONENTS = 128
 NEIGHBORS = 12
@@ -56,7 +56,7 @@ class Proposer:
 
         Learners that are not `wanted` run only if others build on them. None wants all.
         """
-        labels = Labels(codes, first_guess.shape[1])
+        labels = Labels(codes)
         classes = len(labels.shares)
         proposals: dict[str, Floats] = {}
         models: dict[str, Model] = {}
@@ -70,8 +70,8 @@ class Proposer:
         evened = labels.smooth(self.graph, sharpen(first_guess / np.sqrt(labels.shares), 2), 0.85)
         proposals["clustering"] = labels.settle(self.graph, evened, 0.85, 3)
 
-        consensus = np.mean([labels.harden(p) for p in proposals.values()], axis=0)
-        sizes = likely_shares(codes, labels.harden(consensus).mean(0))
+        consensus = np.mean([harden(p, codes) for p in proposals.values()], axis=0)
+        sizes = likely_sizes(consensus, codes)
         guide = match_sizes(sharpen(consensus, 2), sizes)
         ridge = 0.1 if self.is_tabular else 0.5
         axes = discriminant_axes(self.z, guide, ridge, count=max(40, classes + 10))
@@ -119,13 +119,8 @@ class Proposer:
 class Labels:
     """The given labels, and the ways to carry them to the other items."""
 
-    def __init__(self, codes: Ints, classes: int) -> None:
-        self.codes, self.known = codes, codes != UNLABELED
-        self.one_hot = one_hot(codes, classes)
-        self.shares = self.one_hot[self.known].mean(0)
-
-    def harden(self, guesses: Floats) -> Floats:
-        return np.where(self.known[:, None], self.one_hot, sharpen(guesses, 4))
+    def __init__(self, codes: Ints) -> None:
+        self.codes, self.shares = codes, label_shares(codes).astype(np.float32)
 
     def smooth(self, graph: Graph, guesses: Floats, alpha: float) -> Floats:
         return smooth(graph, self.codes, guesses, alpha)
@@ -156,7 +151,7 @@ class Labels:
         steps = expectation_maximization(
             x,
             self.codes,
-            self.harden(guesses),
+            harden(guesses, self.codes),
             covariance="full",
             ridge=ridge,
             ridge_rows=x.shape[1],
@@ -171,12 +166,3 @@ def in_learned_space(z: Floats, axes: Floats, is_tabular: bool) -> Floats:
 
 def uses_learned_distance(learner: str) -> bool:
     return learner.endswith("learned distance")
-
-
-def match_sizes(probabilities: Floats, sizes: Floats) -> Floats:
-    """Reweight the classes until their mean probabilities are `sizes` (Sinkhorn's iteration)."""
-    probabilities = probabilities + 1e-4
-    weights = np.ones_like(sizes)
-    for _ in range(20):
-        weights = sizes / ((1 / (probabilities @ weights)) @ probabilities / len(probabilities))
-    return normalize_rows(probabilities * weights)

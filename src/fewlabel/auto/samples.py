@@ -3,9 +3,10 @@
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
+from fewlabel.auto.extend import NUMBERS_AT_ONCE
 from fewlabel.auto.propose import COMPONENTS
 from fewlabel.encode.reduce import sample_rows
-from fewlabel.labels import UNLABELED
+from fewlabel.labels import FOLDS, UNLABELED
 from fewlabel.memory import require_memory
 from fewlabel.parallel import cores
 
@@ -27,9 +28,11 @@ def graph_rows(codes: Ints) -> Ints:
 
 def require_memory_for(x: Floats, classes: int, tried: int, graphed: int) -> None:
     """The stages run in turn, so the largest counts. The figures are bytes, from measured peaks."""
-    an_item = 4 * x.shape[1] + 24 * min(x.shape[1], COMPONENTS) + 1500
-    trial = tried * (an_item + classes * (100 + 60 * min(cores(), 6)))
-    graphs = graphed * (an_item + 80 * classes) + 4 * len(x) * classes
+    components = min(x.shape[1], COMPONENTS)
+    an_item = 4 * x.shape[1] + 24 * components + 1800
+    trial = tried * (an_item + 4 * x.shape[1] + classes * (100 + 60 * min(cores(), 1 + FOLDS)))
+    following = min(len(x) - graphed, NUMBERS_AT_ONCE // max(COMPONENTS, classes))
+    graphs = graphed * (an_item + 70 * classes) + 4 * len(x) * classes + 8 * following * components
     results = len(x) * (60 + 16 * classes)
     require_memory(
         1e8 + max(trial, graphs, results),

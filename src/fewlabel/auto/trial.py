@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints
+from fewlabel.arrays import Floats, Ints, normalize_rows
 from fewlabel.auto.labels_only import LABELS_ONLY, labels_only
 from fewlabel.auto.novelty import kept_by_flow
 from fewlabel.auto.propose import Proposals, Proposer
+from fewlabel.auto.sizes import size_corrections
 from fewlabel.auto.weigh import Ballot
 from fewlabel.encode.encoder import Encoder
 from fewlabel.evaluate.estimate import size_weights
@@ -47,6 +48,9 @@ class Trial:
         head_starts = proposer.head_starts(whole.by_learner)
         self.ballot = Ballot(held_out, folds.truth, self.importance, head_starts)
         self.blend = self.ballot.blend({LABELS_ONLY: first_guesses[0], **whole.by_learner})
+        self.corrects_sizes = use_unlabeled and encoder.is_tabular
+        if self.corrects_sizes:
+            self.blend = normalize_rows(self.blend * size_corrections(self.blend, codes))
         self.kept = kept_by_flow(self.blend.argmax(1), whole.flow)
         self.projection, self.axes = proposer.projection, whole.axes
 

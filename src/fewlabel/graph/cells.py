@@ -10,7 +10,6 @@ from fewlabel.arrays import Floats, Ints
 from fewlabel.graph.ranking import closest, lift_points, lift_queries, smallest
 from fewlabel.parallel import blocks, parallel_map
 
-CELLS_SEARCHED = 10
 KMEANS_ROUNDS = 4
 NEIGHBORS_AT_ONCE = 2**20
 
@@ -19,16 +18,16 @@ Candidates = tuple[Ints, Ints, Floats]
 
 
 class Cells:
-    """Finds most of each query's `k` nearest points."""
+    """Finds most of each query's `k` nearest points, in the `searched` cells nearest to it."""
 
-    def __init__(self, points: Floats, k: int) -> None:
+    def __init__(self, points: Floats, k: int, searched: int) -> None:
         count = max(1, min(math.isqrt(len(points)), len(points) // (4 * k)))
         centres = _kmeans(points, count)
         cells = closest(points, centres, 1)[:, 0]
         # A query's first cell must hold k points: they bound the distances worth keeping elsewhere.
         big = np.bincount(cells, minlength=len(centres)) >= k
         strays, cells = ~big[cells], (np.cumsum(big) - 1)[cells]
-        self.k, self.centres = k, centres[big]
+        self.k, self.searched, self.centres = k, searched, centres[big]
         if strays.any():
             cells[strays] = closest(points[strays], self.centres, 1)[:, 0]
         self.members = _group(cells, len(self.centres))
@@ -46,7 +45,7 @@ class Cells:
 
     def _search(self, queries: Floats, homes: Ints) -> Ints:
         count, k, left = len(self.centres), self.k, lift_queries(queries)
-        visits = closest(queries, self.centres, min(CELLS_SEARCHED, count))
+        visits = closest(queries, self.centres, min(self.searched, count))
         visitor, turn = np.nonzero(visits != homes[:, None])
         guests = [visitor[at] for at in _group(visits[visitor, turn], count)]
         bound = np.empty(len(queries), np.float32)

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from fewlabel.arrays import Floats, Ints, distinct_rows, normalize_rows, one_hot
-from fewlabel.graph.neighbors import FEWER_NEIGHBORS, nearest
+from fewlabel.graph.neighbors import FEWER_NEIGHBORS, Neighbors, nearest
 from fewlabel.labels import UNLABELED
 from fewlabel.memory import require_memory
 from fewlabel.parallel import blocks, stack_blocks
@@ -96,7 +96,12 @@ def interpolate(
     queries: Floats, points: Floats, values: Floats, neighbors: int, device: str = "cpu"
 ) -> Floats:
     """The weighted mean of `values` over each query's nearest points; at a point, its value."""
-    rows, distances = nearest(queries, points, neighbors, device)
+    return mean_over(nearest(queries, points, neighbors, device), values)
+
+
+def mean_over(found: Neighbors, values: Floats) -> Floats:
+    """`interpolate`, with neighbours that are already found."""
+    rows, distances = found
 
     def mean(part: slice) -> Floats:
         squared = distances[part]

@@ -15,6 +15,7 @@ from fewlabel.parallel import blocks, cores, parallel_map
 TREE_DIMENSIONS = 8
 """Up to here a k-d tree is exact and faster than matrix products, at any size."""
 EXACT_PAIRS, EXACT_POINTS = 15_000**2, 5000
+CELLS_SEARCHED = 10
 FEWER_NEIGHBORS = "Set `neighbors` lower, or use fewer items."
 
 
@@ -25,8 +26,13 @@ class Neighbors(NamedTuple):
     distances: Floats
 
 
-def nearest(queries: Floats, points: Floats, k: int, device: str = "cpu") -> Neighbors:
-    """The `k` rows of `points` nearest to each query, or all of them if there are fewer."""
+def nearest(
+    queries: Floats, points: Floats, k: int, device: str = "cpu", cells: int = CELLS_SEARCHED
+) -> Neighbors:
+    """The `k` rows of `points` nearest to each query, or all of them if there are fewer.
+
+    A large search on the processor is approximate: with fewer `cells` it is quicker and rougher.
+    """
     k, pairs = min(k, len(points)), len(queries) * len(points)
     if (
         len(queries) * k > 10**6
@@ -40,15 +46,15 @@ def nearest(queries: Floats, points: Floats, k: int, device: str = "cpu") -> Nei
         return exact(queries, points, k)
     if gpu := accelerator_for(pairs, device):
         return _measured(queries, points, closest_on(gpu, queries, points, k))
-    return approximate(queries, points, k)
+    return approximate(queries, points, k, cells)
 
 
 def exact(queries: Floats, points: Floats, k: int) -> Neighbors:
     return _measured(queries, points, closest(queries, points, k))
 
 
-def approximate(queries: Floats, points: Floats, k: int) -> Neighbors:
-    return _measured(queries, points, Cells(points, k).closest(queries))
+def approximate(queries: Floats, points: Floats, k: int, cells: int = CELLS_SEARCHED) -> Neighbors:
+    return _measured(queries, points, Cells(points, k, cells).closest(queries))
 
 
 def _measured(queries: Floats, points: Floats, rows: Ints) -> Neighbors:
