@@ -1,11 +1,15 @@
 """Two CPU processes on loopback."""
 
 import os
+import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pytest
 import torch
 from samples import NETWORK_METHODS, blobs
 
@@ -46,3 +50,59 @@ def test_every_method_stays_in_step_and_a_stopped_run_resumes_exactly(tmp_path):
     assert second[-1]["first step"] == 50
     np.testing.assert_array_equal(resumed, unbroken)
     np.testing.assert_array_equal(resumed.argmax(1), blobs()[2])
+
+
+@pytest.fixture
+def table(tmp_path):
+    """5 labelled and 33 unlabelled rows."""
+    x, y, truth = blobs(19, classes=2)
+    labels = np.where(np.arange(38) < 5, y, None)
+    pd.DataFrame(x).add_prefix("x").assign(label=labels).to_csv(tmp_path / "rows.csv", index=False)
+    return truth
+
+
+def test_two_processes_write_one_result(tmp_path, table):
+    settings = ["--method", "mean-teacher", "--set", "max_steps=30"]
+    done = launch(tmp_path, "-m", "fewlabel", "fit", "rows.csv", *settings)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("Labelled 33 items from your 5 labels") == 1
+    assert pd.read_csv(tmp_path / "fewlabel-out/predictions.csv")["label"].tolist() == list(table)
+    assert len(list(tmp_path.rglob("model.json"))) == 1
+
+
+@pytest.mark.parametrize("victim", [0, 1])
+def test_if_one_process_is_killed_the_other_stops(tmp_path, table, victim):
+    """Started as on two machines, where no one launcher watches over both."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    place = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port)}
+    endless = ["--method", "vat", "--set", "max_steps=1e9", "--set", "hidden=4"]
+    # Checkpoints at once, as a sign that training has begun.
+    program = (
+        "from fewlabel import cli; from fewlabel.store.checkpoint import checkpoints; "
+        "checkpoints.__wrapped__.__defaults__ = (0,); cli.main()"
+    )
+    both = [
+        subprocess.Popen(
+            [sys.executable, "-c", program, "fit", "rows.csv", *endless],
+            cwd=tmp_path,
+            env=ENVIRONMENT | place | {"RANK": str(rank), "LOCAL_RANK": "0"},
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        for rank in (0, 1)
+    ]
+    try:
+        while not any(tmp_path.glob("fewlabel-out/.checkpoints/vat-*")):
+            assert [process.poll() for process in both] == [None, None]
+            time.sleep(0.05)
+        both[victim].kill()
+        _, message = both[1 - victim].communicate(timeout=60)
+    finally:
+        for process in both:
+            process.kill()
+            process.wait()
+    assert both[1 - victim].returncode == 2
+    assert "another has stopped" in message
+    assert "Traceback" not in message
+    assert not (tmp_path / "fewlabel-out/model").exists()

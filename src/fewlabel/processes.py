@@ -5,6 +5,7 @@ others wait for it to hand out jobs, such as training a network, which all then 
 Outside such a job, and in an ordinary run, a process is alone and these functions do nothing.
 """
 
+import atexit
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -42,15 +43,11 @@ def distributed(program: Callable[[], Result]) -> Result | None:
     state = PartialState(cpu=not torch.cuda.is_available())
     cpu_group = torch.distributed.new_group(backend="gloo", timeout=LONGEST_WAIT)
     team = Team(state.process_index, state.num_processes, cpu_group)
-    result = None
+    atexit.register(state.destroy_process_group)
     if state.is_main_process:
-        with _set(_idle, team):
-            result = program()
-        _broadcast(team, None)  # After a failure there is no such word, so the others fail too.
-    else:
-        _serve(team)
-    state.destroy_process_group()
-    return result
+        return _lead(team, program)
+    _serve(team)
+    return None
 
 
 def together(job: Callable[[], Result]) -> Result:
@@ -98,6 +95,19 @@ def talking() -> Iterator[None]:
             f"Process {os.environ['RANK']} stops because another has stopped or cannot be "
             "reached. That one's message gives the cause."
         ) from error
+
+
+def _lead(team: Team, program: Callable[[], Result]) -> Result:
+    """After a failure the others get no word that all is done, and so they fail too."""
+    try:
+        with _set(_idle, team):
+            result = program()
+    except SystemExit as stop:
+        if not stop.code:
+            _broadcast(team, None)
+        raise
+    _broadcast(team, None)
+    return result
 
 
 def _serve(team: Team) -> None:

@@ -13,8 +13,9 @@ def main() -> None:
 
         with ending_on_ctrl_c():
             from fewlabel.cli.commands import app
+            from fewlabel.processes import distributed
 
-            app(prog_name="fewlabel")
+            distributed(lambda: app(prog_name="fewlabel"))
     except KeyboardInterrupt:  # Before our own handler was in place.
         sys.exit(128 + signal.SIGINT)
     except InputError as error:

@@ -24,7 +24,7 @@ def run_reproduce(
     changes: dict[str, Any],
     quick: bool,
     device: str,
-    out: Path | None,
+    out: Path,
 ) -> None:
     if paper is None:
         return _list_papers()
@@ -32,7 +32,7 @@ def run_reproduce(
         raise unknown_name("paper", paper, [LEE, *RECIPES])
     # A trial must never take the place of the recipe's own figures.
     name = paper + "-quick" * quick + "-changed" * bool(changes)
-    seeds, out = seeds[:1] if quick else seeds, out or Path(f"fewlabel-{paper}")
+    seeds = seeds[:1] if quick else seeds
     if paper == LEE:
         return _reproduce_lee(name, seeds, changes, quick, device, out)
 
