@@ -182,3 +182,9 @@ def test_who_checked_a_label_is_not_the_label(table):
     blanks = [""] * 6
     file = table(**{"Checked by": ["Ann", "Bo", *blanks], "species": ["cat", "dog", *blanks]})
     assert read_dataset(file).label_column == "species"
+
+
+def test_a_guessed_encoding_of_a_labels_file_is_noted(table, saved):
+    labels = saved("id,label\n0,Tür und Schlüssel\n1,Größe\n", "l.csv", "cp1252")
+    notes = read_dataset(table(x=list("xyx")), labels=labels).notes
+    assert any(note.startswith(f"{labels}: ") and "save it as UTF-8" in note for note in notes)

@@ -1,8 +1,14 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from fewlabel import create
+from fewlabel.data.dataset import read_dataset
 from fewlabel.data.leaks import find_leaks
+from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError
 
 COUNT = 600
@@ -161,3 +167,42 @@ def test_most_rows_may_be_labelled(monkeypatch):
 def test_a_table_of_leaks_alone_is_refused():
     with pytest.raises(InputError, match=r"'by' was left out.*No other column"):
         find_leaks(pd.DataFrame({"by": LEAKS["checked by"]}), LABELS)
+
+
+def leaky_table():
+    sizes = 8 * CODES + np.random.default_rng(2).normal(size=COUNT)
+    leaks = {name: LEAKS[name] for name in ("checked by", "date reviewed", "a code, else zero")}
+    return pd.DataFrame({**leaks, "size": sizes, "file": LEAKS["a folder"]})
+
+
+def test_a_dataframe_is_learned_from_without_its_leaks():
+    table = leaky_table()
+    with pytest.warns(UserWarning, match="left out"):
+        model = create("mixture").fit(without_leaks(table, LABELS, -1), LABELS)
+    assert list(model.encoder_.kinds) == ["size"]
+    assert model.predict(table[["size"]]).tolist() == TRUTH.tolist()
+    assert table.equals(leaky_table())
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_the_commands_leave_leaks_out_and_say_so(run, suffix):
+    table, file = leaky_table().assign(kind=LABELS), f"data.{suffix}"
+    getattr(table, f"to_{suffix}")(file, index=False)
+    run("fit", file, "--method", "mixture")
+    notes = json.loads(Path("fewlabel-out/result.json").read_text())["notes"]
+    assert len([note for note in notes if "as a leak" in note]) == 4
+    labeled = getattr(pd, f"read_{suffix}")(f"fewlabel-out/labeled.{suffix}")
+    assert labeled["kind"].tolist() == TRUTH.tolist()
+    assert labeled["file"].tolist() == table["file"].tolist()
+
+    table[["size"]].to_csv("new.csv", index=False)
+    run("predict", "fewlabel-out/model", "new.csv", "--out", "new-labels.csv")
+    assert pd.read_csv("new-labels.csv")["label"].tolist() == TRUTH.tolist()
+
+
+def test_a_tag_is_not_learned_but_stays_in_the_users_table(saved):
+    texts = np.where(KNOWN, TAGGED["in brackets"], TEXTS)
+    file = saved(pd.DataFrame({"text": texts, "label": LABELS}).to_csv(index=False))
+    dataset = read_dataset(file, labels_required=False)
+    assert dataset.items["text"].tolist() == TEXTS.tolist()
+    assert dataset.table.cells["text"].tolist() == texts.tolist()

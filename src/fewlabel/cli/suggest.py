@@ -48,7 +48,7 @@ def _require_nothing_to_lose(out: Path, dataset: Dataset) -> None:
     """Only earlier suggestions are replaced, and only if any labels in them are known already."""
     is_ours = starts_with(out, "id,label,picked")
     require_room(out.parent, [out.name], [out] if is_ours or is_empty(out) else [])
-    filled = read_labels_files([out] if is_ours else [], None, None, None)
+    filled = read_labels_files([out] if is_ours else [], None, None, None, [])
     if filled is not None and not _are_known(filled, dataset):
         raise InputError(
             f"{out} holds labels that would be lost. Add --labels {out} and another --out."

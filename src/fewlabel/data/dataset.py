@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +25,8 @@ from fewlabel.data.label_column import (
     predicted_rows,
 )
 from fewlabel.data.labels_file import add_labels, read_labels_files
+from fewlabel.data.leaks import find_leaks
+from fewlabel.data.limits import check_cell_lengths
 from fewlabel.data.named import HOMES, load_named
 from fewlabel.data.table import Table
 from fewlabel.errors import InputError
@@ -62,9 +64,11 @@ class _LabelOptions(NamedTuple):
     required: bool
     in_data: bool
     """False if what looks like labels in the data is none."""
+    notes: list[str]
+    """What was assumed in reading the files."""
 
     def given(self, id_column: str | None, label: str | None = None) -> pd.DataFrame | None:
-        return read_labels_files(self.files, id_column, label, self.mark)
+        return read_labels_files(self.files, id_column, label, self.mark, self.notes)
 
     @property
     def place(self) -> str:
@@ -89,7 +93,7 @@ def read_dataset(
     """
     source, ignore = Path(path), list(ignore)
     files = [labels] if isinstance(labels, Path) else labels
-    labelling = _LabelOptions(files, unlabeled, labels_required, in_data=label != "")
+    labelling = _LabelOptions(files, unlabeled, labels_required, in_data=label != "", notes=[])
     with _naming(source, *files):
         if _is_table(source):
             table = read_table(source, sheet, encoding)
@@ -165,6 +169,7 @@ def _from_table(
     ignore: list[str],
 ) -> Dataset:
     cells, notes = table.cells, list(table.notes)
+    check_cell_lengths(table.source, cells)
     left_out = {find_column(name, cells.columns) for name in ignore}
     left_out.update(named(cells.columns, [SOURCE_COLUMN, CONFIDENCE_COLUMN]))
     columns = [name for name in cells.columns if name not in left_out]
@@ -200,8 +205,12 @@ def _from_table(
         dataset, text, f"column {own_label!r}" if own_label else "any column", labelling, given
     )
     columns = [name for name in columns if name != own_label]
-    dataset.kinds = features.choose_features(table, columns, id_column, notes)
-    dataset.items = features.read_features(table, dataset.kinds, notes)
+    leaks = find_leaks(cells[columns], dataset.labels)
+    notes += leaks.notes
+    safe = replace(table, cells=leaks.removed_from(cells))
+    columns = [name for name in columns if name not in leaks.columns]
+    dataset.kinds = features.choose_features(safe, columns, id_column, notes)
+    dataset.items = features.read_features(safe, dataset.kinds, notes)
     return dataset
 
 
@@ -271,6 +280,7 @@ def _set_labels(
     dataset.picked = np.full(len(text), "", object)
     if given is not None:
         text, dataset.picked = add_labels(text, dataset.ids, given)
+        dataset.notes += labelling.notes
         place = labelling.place
     text = merge_spellings(text, dataset.notes)
     if labelling.required:

@@ -18,13 +18,24 @@ from fewlabel.store.label_log import is_label_log, read_answers
 
 
 def read_labels_files(
-    paths: Sequence[Path], id_column: str | None, label: str | None, unlabeled: str | None
+    paths: Sequence[Path],
+    id_column: str | None,
+    label: str | None,
+    unlabeled: str | None,
+    notes: list[str],
 ) -> pd.DataFrame | None:
     """The `id`, `label` and `picked` of each row with a label, indexed by file and row."""
-    files = {
-        path: _from_log(path) if is_label_log(path) else _read(path, id_column, label, unlabeled)
-        for path in paths
-    }
+    files = {}
+    for path in paths:
+        if is_label_log(path):
+            files[path] = _from_log(path)
+            continue
+        table = read_table(path)
+        check_cell_lengths(path, table.cells)
+        files[path] = _from_table(path, table.cells, id_column, label, unlabeled)
+        for note in table.notes:  # The options that they name are for the data alone.
+            note = note.replace("use --encoding", "save it as UTF-8")
+            notes.append(f"{path}: {note.replace('; --sheet picks another', '')}")
     return pd.concat(files) if files else None
 
 
@@ -33,12 +44,10 @@ def _from_log(path: Path) -> pd.DataFrame:
     return pd.DataFrame(list(rows.values()), list(rows), ["id", "label", "picked"], dtype="str")
 
 
-def _read(
-    path: Path, id_column: str | None, label: str | None, unlabeled: str | None
+def _from_table(
+    path: Path, cells: pd.DataFrame, id_column: str | None, label: str | None, unlabeled: str | None
 ) -> pd.DataFrame:
     """The data's own names for the columns serve too."""
-    cells = read_table(path).cells
-    check_cell_lengths(path, cells)
     columns = {}
     for role, own_name in (("id", id_column), ("label", label)):
         found = named(cells.columns, [role]) or named(cells.columns, [own_name or role])

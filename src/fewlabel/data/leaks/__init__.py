@@ -49,7 +49,7 @@ class Leaks:
 def find_leaks(table: pd.DataFrame, y: Any, unlabeled: object = None) -> Leaks:
     """What in `table` gives away the labels `y`, of which there is one, or none, for each row."""
     leaks, known = Leaks(), is_labeled(y, unlabeled)
-    if known.sum() < 2 or known.all():
+    if known.sum() < 2 or known.all() or table.empty:
         return leaks
     evidence = Evidence(table, as_labels(y), known)
     for name, column in table.items():
