@@ -87,6 +87,18 @@ def test_equal_rows_share_a_node():
     assert (list(first), list(places)) == ([0, 1], [0, 1, 0, 1])
 
 
+def test_renumbering_a_large_graph_changes_no_edge(monkeypatch):
+    x = np.vstack([cloud(50, 3), cloud(10, 3)])
+    plain = Graph(x)
+    monkeypatch.setattr("fewlabel.graph.knn.CACHED_NODES", 0)
+    renumbered = Graph(x)
+    assert (renumbered.row_of_node != plain.row_of_node).any()
+    assert (renumbered.points[renumbered.node_of_row] == x).all()
+    assert (x[renumbered.row_of_node] == renumbered.points).all()
+    edges = [g.weights[g.node_of_row][:, g.node_of_row].toarray() for g in (plain, renumbered)]
+    assert (edges[0] == edges[1]).all()
+
+
 def test_weights_are_calders():
     x = cloud(40, 3)
     squared = cdist(x, x, "sqeuclidean")

@@ -72,8 +72,6 @@ class AutoClassifier(Method):
         if how is not None and how.shape != (count := len(as_labels(y)),):
             raise InputError(f"picked must have an entry for each of the {count} items.")
         super().fit(X, y)
-        rows, *by_code = self.held_out_
-        self.held_out_ = HeldOut(rows, *(guesses[:, self.class_codes_] for guesses in by_code))
         codes = encode_labels(y, self.unlabeled)[1]
         how = np.full(len(codes), "") if how is None else how.astype(str)
         self.estimate_, self.labels_only_, helped, self.estimate_note_ = judge(
@@ -126,7 +124,8 @@ class AutoClassifier(Method):
         left = self.time_budget and max(self.time_budget - (perf_counter() - start), 0.1)
         method = GraphDistill(time_budget=left, scale=False, device=self.device, random_state=seed)
         distiller = CalibratedDistiller(x, codes, trial, method)
-        self.weights_, self.held_out_ = {"graph-distill": 1.0}, trial.held_out
+        self.weights_ = {"graph-distill": 1.0}
+        self._hold_out(*trial.held_out)
         return distiller if distiller.has_learned else None
 
     def _fit_vectors(self, x: Floats, codes: Ints, seed: int, start: float) -> Floats:
@@ -137,7 +136,7 @@ class AutoClassifier(Method):
         held_out = trial.ballot.held_out_blend()
         calibrate = Calibration(held_out, trial.folds.truth, trial.importance)
         alone = trial.baseline.held_out_blend()
-        self.held_out_ = HeldOut(tried[trial.folds.rows], calibrate(held_out), alone)
+        self._hold_out(tried[trial.folds.rows], calibrate(held_out), alone)
         self.weights_, self.projection_ = trial.ballot.weights, trial.projection
         self.axes_ = trial.axes
 
@@ -164,6 +163,9 @@ class AutoClassifier(Method):
             self.network_ = RadialNetwork(learned, targets(taught), seed)
             self.remoteness_ = Remoteness(x[graphed[codes[graphed] != UNLABELED]], x)
             return self._in_blocks(x, targets) if len(rows) == len(x) else self._predict_proba(x)
+
+    def _hold_out(self, rows: Ints, *by_code: Floats) -> None:
+        self.held_out_ = HeldOut(rows, *(guesses[:, self.class_codes_] for guesses in by_code))
 
     def _predict_proba(self, x: Floats) -> Floats:
         if self.distiller_:

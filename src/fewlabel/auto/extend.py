@@ -94,7 +94,8 @@ class Follower:
         found = mean_over(neighbors, self.values)
 
         def modelled(part: slice) -> Floats:
-            return sum(w * models[name](z[part]) for name, w in self.model_weights.items())
+            guesses = {name: models[name](z[part]) for name in self.model_weights}
+            return weighted_sum(guesses, self.model_weights)
 
         if self.model_weights:
             found[:, :-1] += stack_blocks(modelled, blocks(len(z), z.shape[1], 2**19))

@@ -47,7 +47,7 @@ class Cells:
         count, k, left = len(self.centres), self.k, lift_queries(queries)
         visits = closest(queries, self.centres, min(self.searched, count))
         visitor, turn = np.nonzero(visits != homes[:, None])
-        guests = [visitor[at] for at in _group(visits[visitor, turn], count)]
+        guests: list[Ints] = [visitor[at] for at in _group(visits[visitor, turn], count)]
         bound = np.empty(len(queries), np.float32)
 
         def search_home(cell: int, asking: Ints) -> Candidates:

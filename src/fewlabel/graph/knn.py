@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
 from fewlabel.arrays import Floats, Ints, distinct_rows, normalize_rows, one_hot
 from fewlabel.graph.neighbors import FEWER_NEIGHBORS, Neighbors, nearest
@@ -14,6 +14,8 @@ from fewlabel.parallel import blocks, stack_blocks
 
 BYTES_AN_EDGE = 60
 """At the peak of building a graph and solving on it."""
+CACHED_NODES = 30_000
+"""A larger graph gives neighbours near numbers, or its solvers would mostly wait for memory."""
 
 
 class Graph:
@@ -27,7 +29,7 @@ class Graph:
         size = len(self.row_of_node)
         k = min(neighbors + 1, size)
         work = f"A graph of {size:,} items with {k - 1:,} neighbours each"
-        require_memory(BYTES_AN_EDGE * size * k + x.nbytes, work, FEWER_NEIGHBORS)
+        require_memory(BYTES_AN_EDGE * size * k + 2 * x.nbytes, work, FEWER_NEIGHBORS)
         self.points = x[self.row_of_node]
         rows, distances = nearest(self.points, self.points, k, device)
         halves = edge_weights(distances) / 2
@@ -37,7 +39,14 @@ class Graph:
         edges = halves.ravel(), rows.astype(index).ravel(), np.arange(size + 1, dtype=index) * k
         directed = sparse.csr_array(edges, shape=(size, size))
         self.weights = directed + directed.T
+        if size > CACHED_NODES:
+            self._renumber(reverse_cuthill_mckee(self.weights, symmetric_mode=True))
         self.degrees: Floats = self.weights.sum(1)
+
+    def _renumber(self, order: Ints) -> None:
+        self.weights, self.points = self.weights[order][:, order], self.points[order]
+        self.row_of_node = self.row_of_node[order]
+        self.node_of_row = np.argsort(order)[self.node_of_row]
 
     @cached_property
     def normalized(self) -> sparse.csr_array:
