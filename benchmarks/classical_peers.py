@@ -4,6 +4,7 @@ Where a method wraps a classifier, every library gets the same one.
 """
 
 from collections.abc import Callable
+from functools import wraps
 from time import perf_counter
 
 import graphlearning
@@ -27,28 +28,32 @@ ClassifierMixin._estimator_type = "classifier"
 np.float = float  # noqa: NPY001
 
 
-class Logistic(LogisticRegression):
-    """Adds up the time that is spent inside it."""
+class Logistic:
+    """Adds up the time that is spent inside logistic regression."""
 
     clock = staticmethod(perf_counter)
     seconds = 0.0
 
-    def fit(self, X: Floats, y: Ints, sample_weight: None = None) -> "Logistic":
-        return self._timed(super().fit, X, y)
 
-    def predict_proba(self, X: Floats) -> Floats:
-        return self._timed(super().predict_proba, X)
-
-    def _timed(self, work: Callable, *arguments: object):
-        start = self.clock()
-        result = work(*arguments)
-        Logistic.seconds += self.clock() - start
+def timed(work: Callable) -> Callable:
+    @wraps(work)
+    def run(*arguments: object, **options: object) -> object:
+        start = Logistic.clock()
+        result = work(*arguments, **options)
+        Logistic.seconds += Logistic.clock() - start
         return result
 
+    return run
 
-def logistic() -> Logistic:
+
+# The class itself, as users pass it: fewlabel would fit a subclass afresh in every round.
+LogisticRegression.fit = timed(LogisticRegression.fit)
+LogisticRegression.predict_proba = timed(LogisticRegression.predict_proba)
+
+
+def logistic() -> LogisticRegression:
     """As fewlabel's default."""
-    return Logistic(max_iter=1000, tol=1e-3)
+    return LogisticRegression(max_iter=1000, tol=1e-3)
 
 
 def predicting(make: Callable[[], BaseEstimator]) -> Labeler:

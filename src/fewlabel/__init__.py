@@ -11,24 +11,30 @@ if TYPE_CHECKING:
     from fewlabel.auto.classifier import AutoClassifier
     from fewlabel.evaluate.comparison import compare
     from fewlabel.evaluate.splits import LabeledKFold
+    from fewlabel.processes import distributed
+    from fewlabel.store.checkpoint import checkpoints
 
 __all__ = [
     "AutoClassifier",
     "DivergenceError",
     "InputError",
     "LabeledKFold",
+    "checkpoints",
     "compare",
     "create",
+    "distributed",
     "list_methods",
     "load",
     "suggest",
 ]
 
-# These need scikit-learn, which takes a second to import.
+# Most of these need scikit-learn, which takes a second to import.
 _ON_FIRST_USE = {
     "AutoClassifier": "fewlabel.auto.classifier",
     "LabeledKFold": "fewlabel.evaluate.splits",
+    "checkpoints": "fewlabel.store.checkpoint",
     "compare": "fewlabel.evaluate.comparison",
+    "distributed": "fewlabel.processes",
     "suggest": "fewlabel.active.suggest",
 }
 

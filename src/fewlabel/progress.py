@@ -33,7 +33,9 @@ def stage(description: str) -> Iterator[Callable[[float], None]]:
     if display is None:
         yield lambda _: None
         return
-    bar = display.add_task(description, total=None)
+    from rich.markup import escape
+
+    bar = display.add_task(escape(description), total=None)
     try:
         yield lambda share: display.update(bar, total=1, completed=share)
     finally:

@@ -103,6 +103,18 @@ def test_losing_a_class_or_most_images_stops_the_run(run, good, pattern, message
     assert message in run("fit", "images", code=2).err
 
 
+def test_suggest_and_compare_go_on_as_if_the_broken_images_were_not_there(run, good):
+    def outcomes():
+        printed = run("suggest", "images").out
+        printed += run("compare", "images", "--methods", "poisson", "--draws", "1").out
+        errors = pd.read_csv("fewlabel-compare/comparison-runs.csv").drop(columns="seconds")
+        return printed.count("3 unreadable"), Path("suggestions.csv").read_text(), errors.to_csv()
+
+    _, *clean = outcomes()
+    add_broken()
+    assert outcomes() == (2, *clean)
+
+
 def test_the_page_never_asks_about_a_broken_image(good):
     add_broken()
     dataset, notes = read_dataset("images"), []

@@ -30,5 +30,7 @@ def main() -> None:
 
 
 def _fail(message: str) -> None:
-    print(f"Error: {message}", file=sys.stderr)
+    from fewlabel.cli.terminal import printable
+
+    print(f"Error: {printable(message)}", file=sys.stderr)
     sys.exit(2)

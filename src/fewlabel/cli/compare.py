@@ -5,10 +5,11 @@ from pathlib import Path
 
 from fewlabel.cli.handover import items_and_labels, protect, working
 from fewlabel.cli.terminal import print_table, say, with_spread
+from fewlabel.cli.unreadable import on_readable
 from fewlabel.data.dataset import Dataset
-from fewlabel.evaluate.comparison import compare
+from fewlabel.evaluate.comparison import Comparison, compare
 from fewlabel.methods.base import Method
-from fewlabel.store.folders import replacing, require_room, starts_with
+from fewlabel.store.folders import at_rest, replacing, require_room, starts_with
 
 OUTPUTS = TABLE, RUNS, PLOT = "comparison.csv", "comparison-runs.csv", "comparison.png"
 
@@ -22,18 +23,25 @@ def run_compare(
     seed: int,
     out: Path,
 ) -> None:
-    earlier = [out / name for name in OUTPUTS if starts_with(out / RUNS, "labels,draw,method,twin")]
-    protect(inputs, earlier)
-    require_room(out, OUTPUTS, earlier)
-    with working(dataset.notes):
-        comparison = compare(
-            *items_and_labels(dataset),
+    def earlier() -> list[Path]:
+        is_ours = starts_with(out / RUNS, "labels,draw,method,twin")
+        protect(inputs, files := [out / name for name in OUTPUTS if is_ours])
+        return files
+
+    def run(readable: Dataset) -> Comparison:
+        return compare(
+            *items_and_labels(readable),
             models,
             label_counts=label_counts,
             draws=draws,
             unlabeled=None,
             random_state=seed,
         )
+
+    with at_rest(out):
+        require_room(out, OUTPUTS, earlier())
+    with working(dataset.notes):
+        comparison, _ = on_readable(dataset, run, dataset.notes, every_class=True)
     table = comparison.table
     with replacing(out, earlier) as staging:
         table.round(3).to_csv(staging / TABLE, index=False)

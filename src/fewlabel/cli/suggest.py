@@ -5,10 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from fewlabel.active.adviser import Suggestions
 from fewlabel.active.suggest import LARGEST_BATCH, suggest
 from fewlabel.cli.handover import items_and_labels, protect, require_csv, working
 from fewlabel.cli.source import Source
 from fewlabel.cli.terminal import say
+from fewlabel.cli.unreadable import on_readable
 from fewlabel.data.cells import as_text
 from fewlabel.data.dataset import Dataset
 from fewlabel.data.labels_file import add_labels, read_labels_files
@@ -22,10 +24,14 @@ def run_suggest(source: Source, out: Path, count: int, **options: Any) -> None:
     protect(source.files, [out])
     require_csv(out)
     notes: list[str] = []
+
+    def choose(readable: Dataset) -> tuple[Dataset, Suggestions]:
+        return readable, suggest(*items_and_labels(readable), count, unlabeled=None, **options)
+
     with working(notes):
         dataset = source.read_to_label()
         _require_nothing_to_lose(out, dataset)
-        rows, picked = suggest(*items_and_labels(dataset), count, unlabeled=None, **options)
+        (dataset, (rows, picked)), _ = on_readable(dataset, choose, notes)
     if not len(rows):
         raise InputError(
             f"Every unlabelled item of {source.data} repeats a labelled one. Use `fit`."

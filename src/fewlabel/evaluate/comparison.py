@@ -13,6 +13,7 @@ from sklearn.base import clone
 
 from fewlabel.arrays import Array, Ints
 from fewlabel.encode.items import Items, as_items, repeated_labels, take
+from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError
 from fewlabel.evaluate.check import fit_copy
 from fewlabel.evaluate.draws import Split, available_labels, splits, usual_label_counts
@@ -75,6 +76,7 @@ def compare(
     items = as_items(X)
     classes, codes = encode_labels(as_labels(y, items.shape[0]), unlabeled)
     if (codes == UNLABELED).any():
+        items = without_leaks(items, y, unlabeled)
         codes = hide(codes, repeated_labels(items, codes))
     counts = _label_counts(codes, label_counts)
 

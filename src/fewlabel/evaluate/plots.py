@@ -30,7 +30,9 @@ def error_curves(table: pd.DataFrame) -> Figure:
     panels[0].set(ylabel="Error (%)", ylim=(0, None))
     keys = [Line2D([], [], color=color, marker="o", label=name) for name, color in colors.items()]
     keys.append(Line2D([], [], color="grey", ls="--", marker="x", label="labels-only twin"))
-    figure.legend(handles=keys, loc="outside right upper", frameon=False)
+    legend = figure.legend(handles=keys, loc="outside right upper", frameon=False)
+    for text in legend.get_texts():  # Users name their own methods, and `$` would start a formula.
+        text.set_parse_math(False)
     return figure
 
 

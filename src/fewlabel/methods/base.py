@@ -15,6 +15,7 @@ from fewlabel.arrays import Array, Floats, Ints, Mask, one_hot
 from fewlabel.encode.encoder import Encoder
 from fewlabel.encode.images import KeepImages
 from fewlabel.encode.items import all_blank, as_items, blank_images
+from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError
 from fewlabel.labels import (
     UNLABELED,
@@ -108,6 +109,7 @@ class Method(Estimator):
         self.class_codes_ = (
             np.arange(count) if self._needs_sorted_codes() else order_of_appearance(codes)
         )
+        items = self._without_leaks(items, labels)
         x = self._fit_encoder(items)
         self._note_blank_images(blank_images(items) | blank_images(x), known)
         with warnings.catch_warnings():  # scikit-learn takes a label a class for a regression.
@@ -163,6 +165,9 @@ class Method(Estimator):
 
     def _with(self, **changes: Any) -> Self:
         return clone(self).set_params(**changes)
+
+    def _without_leaks(self, items: Any, labels: Array) -> Any:
+        return without_leaks(items, labels, self.unlabeled)
 
     def _fit_encoder(self, items: Any) -> Any:
         self.encoder_ = Encoder(self.encoder, self.scale, keep_images=self._takes_images())

@@ -83,6 +83,11 @@ class WrapperMethod(Method):
         by_code[:, [code_of[name] for name in names]] = scores
         return normalize_rows(by_code)
 
+    def _without_leaks(self, items: Items, labels: Array) -> Any:
+        """A pipeline that takes the table as it is has chosen its own columns."""
+        own = takes_as_given(self.estimator, items)
+        return items if own else super()._without_leaks(items, labels)
+
     def _fit_encoder(self, items: Items) -> Any:
         if takes_as_given(self.estimator, items):
             self.encoder_ = None  # type: ignore[assignment]
