@@ -90,6 +90,7 @@ ONE_ROW = [
     (",", ["1500.25", "2.5"], ";", "1,234", 1.234),
     (",", ["1500.25", "2.5"], ";", "1.234", "decimal mark or a thousands separator"),
     (",", ["1500", "250"], ";", "1.234", 1234),
+    (",", ["1500", "250"], ",", "1.234", 1.234),
     (",", ["1.5", "2.25"], "\t", "1,234", 1.234),
     (",", ["1.5", "2.25"], ";", "1.234", 1.234),
     (",", ["12 kg", "3 kg"], ",", "5 KG", 5),
@@ -196,6 +197,21 @@ def test_records_may_leave_out_a_key_for_many_blocks(saved, small_blocks):
     records = [{"a": 1}] * 1000 + [{"a": 2, "B": 5}] + [{"a": 3}] * 1000
     file = saved("\n".join(map(json.dumps, records)), "a.jsonl")
     assert read(file, {"a": "number", "b": "number"})[1]["b"].dropna().to_dict() == {1000: 5}
+
+
+def test_a_cell_that_is_too_long_is_refused(saved):
+    with pytest.raises(InputError, match="row 1, has a cell of more than"):
+        read(saved(json.dumps({"note": "x" * 1_000_001}), "a.jsonl"), {"note": "text"})
+
+
+@pytest.mark.parametrize("sizes", [[3] * 20, [30, 2, 2, 2], [1, 30, 30, 1], [4]])
+def test_regrouped_blocks_are_neither_short_nor_long(sizes):
+    frame = pd.DataFrame({"n": range(sum(sizes))})
+    parts = (frame[end - size : end] for size, end in zip(sizes, np.cumsum(sizes), strict=True))
+    blocks, are_last = zip(*table.regrouped(parts, 5), strict=True)
+    pd.testing.assert_frame_equal(pd.concat(blocks), frame)
+    assert all(min(5, len(frame)) <= len(block) <= max(sizes) + 10 for block in blocks)
+    assert are_last.index(True) == len(blocks) - 1
 
 
 @pytest.mark.parametrize("order", "CF")

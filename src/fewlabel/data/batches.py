@@ -22,6 +22,7 @@ from fewlabel.data.features import find_id_column, with_absolute_paths
 from fewlabel.data.formats import stream_table
 from fewlabel.data.habits import Clues, Habits
 from fewlabel.data.label_column import named
+from fewlabel.data.limits import check_cell_lengths
 from fewlabel.data.npz import checked_items
 from fewlabel.data.table import HEAD_ROWS, Stream, block_rows, regrouped
 from fewlabel.data.values import ValueReader
@@ -106,7 +107,9 @@ def _table_batches(
     reader = ValueReader(Clues(head, reread, kinds, stream.form, learned.habits))
     categories, start = _Categories(learned.categories), 0
     for block, ends in chain([(first, is_last)], blocks):
-        items = categories.respell(reader.read(renamed(block)))
+        cells = renamed(block)[list(kinds)]
+        check_cell_lengths(source, cells)
+        items = categories.respell(reader.read(cells))
         if ends:  # Before the batch is labelled, since it may end in a refusal.
             notes += [*reader.notes(), *categories.notes()]
         if id_column is None:

@@ -17,10 +17,8 @@ from fewlabel.data.layout import Layout, find_items
 from fewlabel.data.limits import check_shape
 from fewlabel.data.numbers import plain_floats
 from fewlabel.data.table import LARGE_BYTES, Changes, Form, Stream, Table, change_guard
-from fewlabel.data.text_file import TEXT_SUFFIXES, TextFile, format_suffix, is_gzipped
+from fewlabel.data.text_file import TEXT_SUFFIXES, TextFile, format_suffix
 from fewlabel.errors import InputError
-
-_USUAL_PACKING = 3
 
 
 def stream_delimited(file: TextFile, expected: Collection[str]) -> Stream:
@@ -39,7 +37,7 @@ def read_delimited(file: TextFile) -> Table:
     check_unchanged, dialect = change_guard(path), find_dialect(file)
     layout, blocks = _read(file, dialect, notes)
     blocks = _within_limits(path, blocks)
-    is_large = path.stat().st_size * (_USUAL_PACKING if is_gzipped(path) else 1) > LARGE_BYTES
+    is_large = file.size > LARGE_BYTES
     cells, decimal = compacted(blocks) if is_large else (pd.concat(blocks), None)
     cells = layout.without_empty_columns(cells)
     separator = "," if dialect.separator == NO_SEPARATOR else dialect.separator

@@ -49,8 +49,8 @@ def size_of(values: Floats) -> Size | None:
 
 def table_decimal_mark(cells: pd.DataFrame) -> str | None:
     """The decimal mark that the first rows prove, if all columns that prove one agree."""
-    marks = {decimal_mark(typed_text(column)) for _, column in cells.head(HEAD_ROWS).items()}
-    marks.discard(None)
+    head = cells.head(HEAD_ROWS).loc[:, [dtype.kind == "O" for dtype in cells.dtypes]]
+    marks = {decimal_mark(typed_text(column)) for _, column in head.items()} - {None}
     return marks.pop() if len(marks) == 1 else None
 
 
@@ -74,8 +74,12 @@ class Clues:
         if shown := self._later_marks.get(name) or self.table_mark:
             return shown
         as_decimal, as_thousands = ",." if "," in unclear else ".,"
-        if size := self.learned and self.learned.sizes.get(name):
-            return as_decimal if size == "small" else as_thousands
+        size = self.learned and self.learned.sizes.get(name)
+        if size == "small":
+            return as_decimal
+        # Only spreadsheets group thousands by points, and they do not then separate by commas.
+        if size == "whole" and (as_decimal == "," or self.form.separator in (";", "\t")):
+            return as_thousands
         if usual := self._usual.marks.get(name):
             return usual
         # Spreadsheets use semicolons where the comma is the decimal mark; other programs, anywhere.

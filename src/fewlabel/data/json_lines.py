@@ -15,10 +15,12 @@ from fewlabel.data.limits import MAX_JSON_DEPTH, check_limit, check_shape
 from fewlabel.data.table import Changes, Form, Stream, Table
 from fewlabel.data.text_file import TextFile, format_suffix
 from fewlabel.errors import InputError
+from fewlabel.memory import require_memory
 
 Record = dict[str, Any]
 
 _PIECE_LENGTH = 2**22
+_MEMORY_A_BYTE = 4  # At least: each value becomes a Python object.
 # JSON can spell half of an emoji, which no encoding can hold.
 _HALF_A_LETTER = re.compile("[\ud800-\udfff]")
 
@@ -37,6 +39,8 @@ def stream_json(file: TextFile) -> Stream:
 def read_json(file: TextFile) -> Table:
     """Read a record for each item. `{"user": {"age": 3}}` gives the column `user.age`."""
     path, is_list = file.path, _is_list(file)
+    cure = "Save it as CSV or Parquet, which need far less."
+    require_memory(_MEMORY_A_BYTE * file.size, f"Reading {path}", cure)
     records: dict[int, Record] = {}
     for block in _records(file):
         records |= block

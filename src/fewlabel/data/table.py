@@ -70,7 +70,7 @@ def regrouped(blocks: Iterable[pd.DataFrame], least: int) -> Iterator[tuple[pd.D
     for block in blocks:
         if held is None:
             held = block
-        elif min(len(held), len(block)) < least and len(held) < least + BLOCK_ROWS:
+        elif min(len(held), len(block)) < least and len(held) < 2 * least:
             held = pd.concat([held, block])
         else:
             # Short blocks may follow to the end, so the last rows move on to be among them.

@@ -17,6 +17,7 @@ from fewlabel.errors import InputError
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json")
 _LONGEST_LINE = 2**30
 _SAMPLE_BYTES = 2**18
+_USUAL_PACKING = 3
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 # Codes such as +AB12- would pass for these, in which nobody saves a table.
 _NEVER = ["utf-7", "hz"]
@@ -36,6 +37,11 @@ class TextFile:
         return (
             "" if codecs.lookup(self.encoding).name.startswith(("ascii", "utf")) else self.encoding
         )
+
+    @property
+    def size(self) -> int:
+        """About how many bytes the text has."""
+        return self.path.stat().st_size * (_USUAL_PACKING if _is_gzipped(self.path) else 1)
 
     def notes(self) -> list[str]:
         note = f"The text was read as {self.encoding}; if letters look wrong, use --encoding."
@@ -120,7 +126,7 @@ def format_suffix(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).suffix.lower()
 
 
-def is_gzipped(path: Path) -> bool:
+def _is_gzipped(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(2) == b"\x1f\x8b"
 
@@ -129,7 +135,7 @@ def is_gzipped(path: Path) -> bool:
 def unpacked(path: Path) -> Iterator[Any]:
     """The file's bytes as a stream, whatever its name says of packing."""
     try:
-        with gzip.open(path) if is_gzipped(path) else path.open("rb") as stream:
+        with gzip.open(path) if _is_gzipped(path) else path.open("rb") as stream:
             yield stream
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{path} is not a whole gzip file. Copy or pack it again.") from None

@@ -62,7 +62,7 @@ class ValueReader:
             style = self._styles.get(name, NumberStyle())
             if size := size_of(items[name].to_numpy()):
                 habits.sizes[name] = size
-            elif mark := style.mark or self.clues.table_mark:
+            if size != "small" and (mark := style.mark or self.clues.table_mark):
                 habits.marks[name] = mark
             if style.unit:
                 habits.units[name] = style.unit
