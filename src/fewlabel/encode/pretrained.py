@@ -34,7 +34,7 @@ Recipe 1 reads only the beginning of a text, and takes any vision transformer's 
 
 Outcome = Floats | str
 """An item's vector, or why it has none."""
-Embed = Callable[[Sequence[Any]], Iterator[Sequence[Outcome]]]
+Embed = Callable[[Sequence[Any]], Iterator[list[Outcome] | Floats]]
 
 
 class Pretrained(Stored, ABC):
@@ -82,7 +82,7 @@ class Pretrained(Stored, ABC):
 
         def known() -> Iterator[tuple[int, Outcome]]:
             found = self._cache().get(digests[at].tobytes() for at in firsts)
-            yield from (pair for pair in zip(firsts, found, strict=True) if pair[1] is not None)
+            yield from ((at, v) for at, v in zip(firsts, found, strict=True) if v is not None)
 
         def new() -> Iterator[tuple[int, Outcome]]:
             if len(missing := np.sort(firsts[~done[firsts]])):
@@ -101,7 +101,8 @@ class Pretrained(Stored, ABC):
         origins = firsts[copy_of]
         for part in blocks(len(repeats := np.flatnonzero(~done)), vectors.shape[1]):
             vectors[repeats[part]] = vectors[origins[repeats[part]]]
-        return vectors, {at: failures[origins[at]] for at in np.flatnonzero(~done[origins])}
+        failed = np.flatnonzero(~done[origins]).tolist()
+        return vectors, {at: failures[origins[at]] for at in failed}
 
     def _encode(self, keyed_items: list[tuple[bytes, Any]], device: str) -> Iterator[Outcome]:
         """Each item's outcome in turn. Vectors are cached under their keys as they come."""

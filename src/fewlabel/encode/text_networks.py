@@ -15,7 +15,7 @@ from torch.nn import functional
 from fewlabel.arrays import Floats
 from fewlabel.encode.layers import Checkpoint, Linear, quickened, tokens_a_batch
 from fewlabel.encode.model_files import ModelFiles
-from fewlabel.encode.windows import Window, batches, pool, runs, windows
+from fewlabel.encode.windows import Window, batches, padded_length, pool, runs, windows
 
 CHARACTERS_A_TOKEN, BATCHES_SORTED_TOGETHER = 4, 32
 
@@ -77,10 +77,11 @@ class Bert(TextNetwork):
         return [encoding.ids for encoding in self.tokenizer.encode_batch_fast(texts)]
 
     def __call__(self, batch: list[Window]) -> Tensor:
-        length = int(min(self.limit, max(len(window.tokens) for window in batch)))
+        length = int(min(self.limit, max(map(padded_length, batch))))
         padded = np.full((len(batch), length), -1)
         for row, (_, _, tokens) in zip(padded, batch, strict=True):
-            row[: len(tokens)] = [*tokens[:-1][: length - 1], tokens[-1]]  # The end mark stays.
+            # If the window is too long, its end mark is kept.
+            row[: len(tokens)] = [*tokens[:-1][: length - 1], tokens[-1]]
         ids = torch.from_numpy(padded).to(self.device, non_blocking=True)
         real = (ids >= 0).float()
         mask = real.log()[:, None, None] if padded.min() < 0 else None
@@ -113,10 +114,13 @@ class AnyTextNetwork(TextNetwork):
                 raise ValueError("its tokenizer's files are missing")
         else:  # Word vectors, which take any length.
             self.tokenizer, self.limit = None, inf
-        options: dict[str, Any] = {"convert_to_tensor": True, "show_progress_bar": False}
-        self.run = quickened(
-            model, lambda texts: model.encode(texts, batch_size=len(texts), **options)
-        )
+
+        def encode(texts: list[str]) -> Tensor:
+            return model.encode(
+                texts, batch_size=len(texts), convert_to_tensor=True, show_progress_bar=False
+            )
+
+        self.run = quickened(model, encode)
         self.run(["trial"])  # Raises if it is no model for texts.
 
     def tokenize(self, texts: list[str]) -> Sequence[Sequence[Any]]:

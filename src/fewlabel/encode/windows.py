@@ -69,9 +69,15 @@ def runs(texts: Iterable[str], characters: int) -> Iterator[list[str]]:
         yield run
 
 
+def padded_length(window: Window) -> int:
+    """Rounded up by at most an eighth, since oneDNN keeps megabytes of code for each shape."""
+    step = 2 ** max(0, len(window.tokens).bit_length() - 4)
+    return step * ceil(len(window.tokens) / step) or 1
+
+
 def batches(longest_first: list[Window], tokens: int) -> Iterator[list[Window]]:
     """Batches that hold at most this many tokens when padded, or one window."""
     start = 0
     while start < len(longest_first):
-        size = max(1, tokens // max(1, len(longest_first[start].tokens)))
+        size = max(1, tokens // padded_length(longest_first[start]))
         yield longest_first[start : (start := start + size)]
