@@ -134,3 +134,11 @@ def test_a_log_that_cannot_be_trusted_is_refused_and_kept(folder, log, file, old
 def test_only_one_server_writes_to_a_log(log):
     with open_label_log(log), pytest.raises(InputError, match="Another `fewlabel label`"):
         labels_in(log)
+
+
+def test_a_log_still_fits_its_table_once_that_counts_as_large(tmp_path, monkeypatch):
+    (tmp_path / "data.csv").write_text("price,label\n1.50,a\n2.50,b\n3.10,\n")
+    with open_label_log(log := tmp_path / "labels.jsonl") as opened:
+        answers_in(opened).add(2, "b", "random")
+    monkeypatch.setattr("fewlabel.data.delimited.LARGE_BYTES", 0)
+    assert labels_in(log) == ["a", "b", "b"]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import fewlabel
 from fewlabel import AutoClassifier
 from fewlabel.cli.predict import run_predict
 from fewlabel.data import json_lines, limits, table, text_file
@@ -265,3 +266,14 @@ def test_memory_does_not_grow_with_the_file(model, saved, small_blocks):
 
     small_blocks(1500)
     assert peak(24_000) < 1.3 * peak(8000)
+
+
+@pytest.mark.parametrize("method", ["auto", "co-training"])
+def test_a_saved_model_remembers_how_its_table_was_written(method, saved, tmp_path):
+    rows = [f"{n},5;{13 + n}/01/2024;low\n1.{200 + n},5;{13 + n}/01/2024;high\n" for n in range(4)]
+    dataset = read_dataset(saved("price;day;label\n" + "".join(rows)))
+    model = fewlabel.create(method, random_state=0).fit(dataset.items, dataset.labels)
+    assert model.predict(pd.DataFrame({"price": ["1.201"], "day": ["12/01/2024"]})) == ["high"]
+    model.save(tmp_path / "model")
+    out = predict(tmp_path / "model", saved("price;day\n1.201;12/01/2024\n"))
+    assert pd.read_csv(out)["label"].tolist() == ["high"]

@@ -34,6 +34,10 @@ FORMS = {
     "repeated index": pd.DataFrame(X, index=["row"] * len(X)),
     "nullable": pd.DataFrame(X).mask(HOLE).convert_dtypes(),
     "arrow": pd.DataFrame(X).astype("double[pyarrow]"),
+    "masked": np.ma.masked_equal(np.where(HOLE, 1e9, X), 1e9),
+    "dict of columns": pd.DataFrame(X).to_dict("list"),
+    "list of dicts": pd.DataFrame(X).to_dict("records"),
+    "records": pd.DataFrame(X).to_records(index=False),
     "categorical": pd.DataFrame({"kind": pd.Categorical(TRUTH * 5)}),
 }
 
@@ -46,7 +50,7 @@ def test_numbers_in_any_form_are_labelled_rightly(name, form):
     assert model.score(FORMS[form], TRUTH) > 0.95
 
 
-@pytest.mark.parametrize("x", [X * 1e9, X + 1e7], ids=["huge", "far from zero"])
+@pytest.mark.parametrize("x", [X * 1e9, X + 1e7, X * 1e-50], ids=["huge", "far off", "tiny"])
 def test_large_numbers_that_are_not_scaled_stay_apart(x):
     assert (quick("poisson", scale=False).fit(x, Y).transduction_ == TRUTH).all()
 
@@ -130,3 +134,11 @@ def test_bad_parameters_are_named(settings, message):
 def test_new_items_of_another_width_are_refused():
     with pytest.raises(fewlabel.InputError, match=r"has 3 features.*expecting 4"):
         quick("mixture").fit(X, Y).predict(X[:, :3])
+
+
+def test_a_cluster_with_two_labels_is_in_doubt_though_the_others_are_sure():
+    x, y, truth = blobs(labels=5)
+    y[0] = 1
+    confidence = quick("poisson").fit(x, y).label_distributions_.max(1)
+    assert confidence[(truth == 0) & (y < 0)].min() < 0.9
+    assert confidence[truth != 0].min() > 0.99

@@ -30,6 +30,7 @@ class Answers:
         self.class_counts = Counter(sorted(dataset.labels[pd.notna(dataset.labels)]))
         """In the order of the classes' first use, so that none moves while someone is labelling."""
         self._spellings = {spelling_key(name): name for name in self.class_counts}
+        self.display.digest(0)  # The first may read a large file again. No key press should wait.
         self._replay()
 
     def add(self, row: int, label: str | None, picked: str) -> None:

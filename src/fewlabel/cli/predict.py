@@ -55,7 +55,7 @@ def _learned(model: Method) -> Learned:
     return Learned(
         encoder.kinds,
         getattr(model, "id_column_", None),
-        getattr(encoder, "habits", None),
+        encoder.habits,
         {name: column.values for name, column in encoder.categories.items()},
     )
 

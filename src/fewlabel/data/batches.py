@@ -17,7 +17,7 @@ import pandas as pd
 from fewlabel.arrays import Array
 from fewlabel.data.cells import as_text, name_key
 from fewlabel.data.columns import Kind, find_columns
-from fewlabel.data.dataset import _is_table, _naming, read_items
+from fewlabel.data.dataset import is_table, naming, read_items
 from fewlabel.data.features import find_id_column, with_absolute_paths
 from fewlabel.data.formats import stream_table
 from fewlabel.data.habits import Clues, Habits
@@ -60,8 +60,8 @@ def read_batches(
     encoding: str | None = None,
 ) -> Iterator[Batch]:
     """The items in order. `notes` is complete after the last batch."""
-    with _naming(source):
-        if _is_table(source) and learned.kinds:
+    with naming(source):
+        if is_table(source) and learned.kinds:
             code_page = learned.habits.encoding if learned.habits else ""
             stream = stream_table(source, sheet, encoding, learned.kinds, code_page)
             yield from _table_batches(source, stream, learned, id_column, notes)

@@ -94,8 +94,8 @@ def read_dataset(
     source, ignore = Path(path), list(ignore)
     files = [labels] if isinstance(labels, Path) else labels
     labelling = _LabelOptions(files, unlabeled, labels_required, in_data=label != "", notes=[])
-    with _naming(source, *files):
-        if _is_table(source):
+    with naming(source, *files):
+        if is_table(source):
             table = read_table(source, sheet, encoding)
             return _from_table(table, label, labelling, id_column, ignore)
         options = {"--label": label, "--id": id_column, "--ignore": ignore, "--sheet": sheet}
@@ -106,29 +106,13 @@ def read_dataset(
         return read(source, labelling)
 
 
-def read_items(
-    path: str | Path,
-    kinds: Mapping[str, Kind],
-    *,
-    id_column: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-) -> Dataset:
-    """Read new items for a model that learned from columns of these `kinds`, or from arrays."""
+def read_items(path: str | Path, kinds: Mapping[str, Kind]) -> Dataset:
+    """Read a folder or an array for a model that learned from these `kinds` of columns, or none."""
     source = Path(path)
-    with _naming(source):
+    with naming(source):
         if source.is_dir() and list(kinds.values()) == ["image"]:
             return _images(source, *kinds)
-        if _is_table(source) and kinds:
-            table = read_table(source, sheet, encoding)
-            items = features.read_features(table, kinds, table.notes)
-            found = named(table.cells.columns, [id_column] if id_column else [])
-            others = table.cells.drop(columns=named(table.cells.columns, kinds))
-            id_column = found[0] if found else features.find_id_column(others)
-            ids = features.read_ids(table, id_column, unique=False)
-            blank = np.full(len(ids), None)
-            return Dataset(source, items, ids, blank, dict(kinds), table.notes, id_column)
-        if not (source.is_dir() or _is_table(source) or kinds):
+        if not (source.is_dir() or is_table(source) or kinds):
             if not source.exists():
                 return _arrays(source, load_named(str(source)).x_test)
             (name, x), *_ = npz.read_arrays(source, ("x",), ("x_test",), ("x_train",)).items()
@@ -138,7 +122,7 @@ def read_items(
 
 
 @contextmanager
-def _naming(source: Path, *labels_files: Path) -> Iterator[None]:
+def naming(source: Path, *labels_files: Path) -> Iterator[None]:
     """Name the file in the system's errors, and in those of code that sees only its columns."""
     try:
         yield
@@ -153,7 +137,7 @@ def _naming(source: Path, *labels_files: Path) -> Iterator[None]:
         ) from error
 
 
-def _is_table(source: Path) -> bool:
+def is_table(source: Path) -> bool:
     if source.exists():
         return not source.is_dir() and source.suffix.lower() != ".npz"
     if str(source) in HOMES:
@@ -181,7 +165,7 @@ def _from_table(
         insisted = named(columns, ["id"]) if labelling.files or not labelling.required else []
         others = [name for name in columns if name != own_label]
         id_column = insisted[0] if insisted else features.find_id_column(cells[others])
-    ids = features.read_ids(table, id_column, unique=True)
+    ids = features.read_ids(table, id_column)
 
     choices = [name for name in columns if name != id_column]
     given = labelling.given(id_column, label)

@@ -62,7 +62,12 @@ def read_delimited(file: TextFile) -> Table:
         copy = stem.with_suffix(suffix if suffix in TEXT_SUFFIXES else ".csv")
         return file.write(copy, copied_text(typed), new_text)
 
-    return Table(path, cells, save_copy, notes, Form(dialect.separator, file.code_page, decimal))
+    def read_typed() -> pd.DataFrame:
+        check_unchanged()
+        return pd.concat(_read(file, dialect, [])[1])[cells.columns]
+
+    form = Form(dialect.separator, file.code_page, decimal)
+    return Table(path, cells, save_copy, notes, form, read_typed if is_large else None)
 
 
 def _read(

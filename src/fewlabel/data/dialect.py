@@ -84,7 +84,9 @@ def _separator_of(names: Collection[str], lines: list[str]) -> str | None:
 def _find_separator(text: str) -> str:
     from clevercsv import Detector
 
-    lines = list(islice(io.StringIO(text[:100_000].replace("\0", ""), newline=None), 50))
+    # The detector's time grows with the square of a word's length.
+    sample = re.sub(r"([\w.+-]{100})[\w.+-]+", r"\1", text[:100_000].replace("\0", ""))
+    lines = list(islice(io.StringIO(sample, newline=None), 50))
     dialect = Detector().detect("".join(lines), delimiters=_SEPARATORS)
     separator = (dialect and dialect.delimiter) or ","
     # Under a one-word header, lines that split unevenly are sentences with commas in them.

@@ -87,8 +87,10 @@ class Display:
     @cached_property
     def _content_columns(self) -> list[pd.api.extensions.ExtensionArray]:
         """None for a folder, whose ids are its content. Labels may be added at any time."""
-        table = self.dataset.table
-        cells = table.cells.drop(columns=self.dataset.label_column or []) if table else {}
+        if not (table := self.dataset.table):
+            return []
+        cells = table.read_typed() if table.read_typed else table.cells
+        cells = cells.drop(columns=self.dataset.label_column or [])
         return [column.array for _, column in cells.items()]
 
     @cached_property

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fewlabel.data.cells import as_text, map_distinct, name_key
 from fewlabel.data.columns import Kind, column_kind, conform_and_learn, infer_kinds, is_identifier
+from fewlabel.data.file_names import on_disk
 from fewlabel.data.habits import HABITS
 from fewlabel.data.identifiers import is_id_name
 from fewlabel.data.table import Table
@@ -32,12 +33,12 @@ def find_id_column(cells: pd.DataFrame, features: Collection[str] = ()) -> str |
     return None
 
 
-def read_ids(table: Table, id_column: str | None, *, unique: bool) -> list[str]:
+def read_ids(table: Table, id_column: str | None) -> list[str]:
     if id_column is None:
         return positions(len(table.cells))
     ids = as_text(table.cells[id_column])
     faulty = ids[ids.duplicated() | (ids == "")]
-    if unique and len(faulty):
+    if len(faulty):
         fault = f"repeats the id {faulty.iloc[0]!r}" if faulty.iloc[0] else "has no id"
         raise InputError(
             f"{table.source}, row {faulty.index[0]}, {fault} in column {id_column!r}. "
@@ -64,7 +65,7 @@ def choose_features(
     for name in [name for name, kind in kinds.items() if kind == "image"]:
         listed = as_text(cells[name])
         paths = _absolute(listed[listed != ""].head(100), table.source)
-        if len(kinds) > 1 and not any(map(os.path.isfile, paths)):
+        if len(kinds) > 1 and not any(map(os.path.isfile, map(on_disk, paths))):
             notes.append(f"Column {name!r} was left out: there is no image {paths.iloc[0]}.")
             del kinds[name]
     if not kinds:

@@ -41,6 +41,8 @@ def read_json(file: TextFile) -> Table:
     path, is_list = file.path, _is_list(file)
     cure = "Save it as CSV or Parquet, which need far less."
     require_memory(_MEMORY_A_BYTE * file.size, f"Reading {path}", cure)
+    if not is_list:  # Counting is far quicker than parsing.
+        check_shape(path, sum(f"\n{piece}".count("\n{") for piece in file.pieces(_PIECE_LENGTH)), 1)
     records: dict[int, Record] = {}
     for block in _records(file):
         records |= block

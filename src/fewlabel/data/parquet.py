@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fewlabel.data.cells import as_text, unique_names
-from fewlabel.data.limits import MAX_ARRAY_BYTES, check_limit, check_shape
+from fewlabel.data.limits import MAX_ARRAY_BYTES, MAX_CELLS, check_limit, check_shape
 from fewlabel.data.table import (
     HEAD_ROWS,
     LARGE_BYTES,
@@ -21,6 +21,7 @@ from fewlabel.data.table import (
     change_guard,
 )
 from fewlabel.errors import InputError
+from fewlabel.memory import require_memory
 
 # Without these, whole numbers beside nulls become floats, which round large ids.
 _WHOLE_TYPES = {
@@ -46,10 +47,7 @@ def read_parquet(path: Path) -> Table:
     """Read a Parquet file. A vector column `v` gives the columns `v.0`, `v.1` and so on."""
     check_unchanged = change_guard(path)
     with _opened(path) as file:
-        about = file.metadata
-        check_shape(path, about.num_rows, about.num_columns)
-        size = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
-        check_limit(path, size, MAX_ARRAY_BYTES, "bytes when unpacked")
+        _check_size(path, file.metadata)
         stored = file.read()
     cells = _cells(path, stored, _widths(path, stored), 1)
     kept = [] if stored.nbytes > LARGE_BYTES else [stored]
@@ -73,6 +71,25 @@ def read_parquet(path: Path) -> Table:
         return stem.with_suffix(".parquet")
 
     return Table(path, cells, save_copy)
+
+
+def _check_size(path: Path, about: pq.FileMetaData) -> None:
+    """A text that is stored once may stand in every row, so it is counted for each."""
+    check_shape(path, about.num_rows, about.num_columns)
+    groups = map(about.row_group, range(about.num_row_groups))
+    chunks = [group.column(n) for group in groups for n in range(group.num_columns)]
+    check_limit(path, sum(chunk.num_values for chunk in chunks), MAX_CELLS, "cells")
+    size = sum(chunk.total_uncompressed_size for chunk in chunks)
+    check_limit(path, size, MAX_ARRAY_BYTES, "bytes when unpacked")
+    texts = {c.path_in_schema for c in chunks if c.physical_type == "BYTE_ARRAY"}
+    with pq.ParquetFile(path, read_dictionary=list(texts)) as file:
+        for batch in file.iter_batches(columns=list(texts)) if texts else ():
+            for column in batch.columns:
+                if isinstance(column, pa.DictionaryArray):
+                    lengths = pc.binary_length(column.dictionary).take(column.indices)
+                    size += pc.sum(lengths, min_count=0).as_py()
+    check_limit(path, size, MAX_ARRAY_BYTES, "bytes when unpacked")
+    require_memory(size, f"Reading {path}", "Give a smaller part of it.")
 
 
 @contextmanager

@@ -38,6 +38,8 @@ class Table:
     """Write the table with some changes, in its own format, to a path that lacks its suffix."""
     notes: list[str] = field(default_factory=list)
     form: Form = Form()
+    read_typed: Callable[[], pd.DataFrame] | None = None
+    """The cells as typed, where `cells` holds a large file's numbers in their place."""
 
 
 @dataclass

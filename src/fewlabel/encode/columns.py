@@ -34,16 +34,20 @@ class Numbers(Stored):
             self.spread *= np.sqrt(x.var(0).sum() / min(x.shape[1], EMBEDDING_VARIANCE))
         elif scale:
             self._fit_each_column(x)
+        elif x.any() and not LIMIT**-2 < np.abs(x).max() <= LIMIT:
+            # float32 would lose these. With one unit for all, distances keep their proportions.
+            self.centre = x.mean(0)
+            self.spread *= _deviations(x).max() or 1
 
     def _fit_each_column(self, x: Floats) -> None:
-        standard = (x - x.mean(0)) / np.maximum(x.std(0), 1e-300)
+        standard = (x - x.mean(0)) / np.maximum(_deviations(x), 1e-300)
         self.tailed = np.flatnonzero(np.abs((standard**2 * standard).mean(0)) > LONG_TAIL_SKEW)
         deviations = np.abs(x[:, self.tailed] - self.median[self.tailed])
         self.tail_unit = np.array([np.median(d[d > 0]) if d.any() else 1 for d in deviations.T])
         x = self._tame_tails(x)
         low, high = np.quantile(x, [0.001, 0.999], axis=0, method="nearest")
         # By its deviation alone, a column that is nearly constant would have huge rare values.
-        spread = np.maximum(x.std(0), (high - low) / 4)
+        spread = np.maximum(_deviations(x), (high - low) / 4)
         self.centre = x.mean(0)
         self.spread = np.where(np.ptp(x, axis=0) > 0, spread, np.maximum(np.abs(self.centre), 1))
 
@@ -67,14 +71,21 @@ class Numbers(Stored):
         return x
 
 
+def _deviations(x: Floats) -> Floats:
+    """Each column's, even where the squares would leave the range of floats."""
+    powers = np.frexp(np.abs(x).max(0))[1]
+    return np.ldexp(np.ldexp(x, -powers).std(0), powers)
+
+
 def _is_embedding(x: Floats) -> bool:
     """Whether rows have length 1, or columns are centred and fade as principal components do.
 
     The sizes of such columns mean something, and standardising them would amplify their noise.
     """
-    lengths, spreads = np.linalg.norm(x, axis=1), x.std(0)
-    if x.shape[1] < 8 or not spreads.all() or spreads.max() > 30 * spreads.min():
+    spreads = _deviations(x)
+    if x.shape[1] < 8 or not spreads.all() or spreads.max() > min(30 * spreads.min(), 1e100):
         return False
+    lengths = np.linalg.norm(x, axis=1)
     centred = (np.abs(x.mean(0)) < 0.1 * spreads).all()
     fading = (spreads[1:] < 1.15 * spreads[:-1]).all() and spreads[-1] < 0.8 * spreads[0]
     return bool(np.allclose(lengths, 1, atol=0.01) or (centred and fading))

@@ -9,7 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from fewlabel.arrays import Array, Ints
-from fewlabel.data.columns import Kind, conform, infer_kinds
+from fewlabel.data.columns import Kind, conform, conform_and_learn, infer_kinds
+from fewlabel.data.habits import Habits
 from fewlabel.encode.columns import PERIODS, Categories, Numbers, cycles, days
 from fewlabel.encode.images import Images, KeepImages
 from fewlabel.encode.items import UNNAMED_COLUMN, Items, take
@@ -53,6 +54,7 @@ class Encoder(Stored):
         self.model, self.scale, self.keep_images = model, scale, keep_images
         self.columns: list[str] = []
         self.kinds: dict[str, Kind] = {}
+        self.habits: Habits | None = None
         self.fullest: Ints | None = None
         self.projection: Projection | None = None
         self.numbers: Numbers | None = None
@@ -63,7 +65,7 @@ class Encoder(Stored):
         self.width = items.shape[1]
         if isinstance(items, pd.DataFrame):
             self.columns, self.kinds = list(map(str, items.columns)), _kinds_of(items)
-            items = conform(items, self.kinds)
+            items, self.habits = conform_and_learn(items, self.kinds)
             self.categories = {name: Categories(items[name]) for name in self._named("category")}
         elif sparse.issparse(items) and items.shape[1] > WIDEST_DENSE:
             self.fullest = _fullest_columns(items) if self.width > WIDEST_SPARSE else None
@@ -104,7 +106,7 @@ class Encoder(Stored):
 
     def _upgrade(self, version: int) -> None:
         if version < 3:
-            self.fullest = None
+            self.fullest = self.habits = None
 
     def _images(self) -> Images:
         (images,) = self.embedders.values()
@@ -137,7 +139,7 @@ class Encoder(Stored):
     def _sparse_part(self, items: sparse.csr_array) -> sparse.csr_array:
         """The columns that are used, with zeros for blanks."""
         items = items if self.fullest is None else items[:, self.fullest]
-        values = np.nan_to_num(items.data.astype(np.float32))
+        values = np.nan_to_num(items.data.astype(np.float32), posinf=0, neginf=0)
         return sparse.csr_array((values, items.indices, items.indptr), shape=items.shape)
 
     def _plain_block(self, items: Items) -> Array:
@@ -187,7 +189,7 @@ class Encoder(Stored):
         elif nameless:
             _require_width(items, len(names))
             items = items.set_axis(names, axis=1)
-        return conform(items, kinds)
+        return conform(items, kinds, self.habits)
 
 
 def _require_width(items: Items, width: int) -> None:

@@ -21,6 +21,10 @@ UNNAMED_COLUMN = "(unnamed)"
 
 
 def as_items(X: Any) -> Items:
+    if _are_records(X):
+        X = pd.DataFrame(X)
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.ma.filled(X.astype(float), np.nan)
     if isinstance(X, pd.DataFrame):
         if X.empty:
             raise InputError(f"The table is empty: it has shape {X.shape}.")
@@ -29,7 +33,7 @@ def as_items(X: Any) -> Items:
     if isinstance(X, str):
         raise InputError("X must hold items, but is one text. Put it in a list.")
     if sparse.issparse(X):
-        return sparse.csr_array(check_array(X, accept_sparse="csr", ensure_all_finite="allow-nan"))
+        return sparse.csr_array(_checked(X, accept_sparse="csr"))
     if isinstance(X, Resizable):
         return X
     if isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 1 and are_images(list(X)):
@@ -45,7 +49,9 @@ def as_items(X: Any) -> Items:
         return pd.DataFrame(array, columns=[UNNAMED_COLUMN] if array.ndim == 1 else None)
     if array.ndim > 4:
         raise InputError(f"X has shape {array.shape}. Images must be N x H x W or N x H x W x C.")
-    return check_array(array, allow_nd=True, ensure_all_finite=False)
+    if array.dtype == object:
+        array = np.where(pd.isna(array), np.array(None), array)
+    return _checked(array, allow_nd=True)
 
 
 def take(items: Items, rows: Array) -> Items:
@@ -70,7 +76,13 @@ def repeated_labels(items: Items, codes: Ints) -> Ints:
 def all_blank(items: Items) -> Mask:
     """The items of which nothing at all is known."""
     if isinstance(items, pd.DataFrame):
-        return (items.isna() | items.isin([""])).all(axis=1).to_numpy()
+        blank = np.ones(len(items), bool)
+        for _, column in items.items():
+            rest = column.iloc[np.flatnonzero(blank)].astype(object)
+            blank[blank] = (rest.isna() | rest.isin([""])).to_numpy()
+            if not blank.any():
+                break
+        return blank
     if isinstance(items, np.ndarray) and items.ndim == 2 and items.dtype.kind == "f":
         return np.isnan(items).sum(1) == items.shape[1]
     return np.zeros(items.shape[0], bool)
@@ -84,6 +96,22 @@ def blank_images(x: Any) -> Mask:
     return x.min(pixels) == x.max(pixels)
 
 
+def _are_records(X: Any) -> bool:
+    """A dict of columns, a list of dicts, or an array with named fields."""
+    if isinstance(X, list):
+        return bool(X) and isinstance(X[0], dict)
+    if isinstance(X, np.ndarray):
+        return bool(X.dtype.names)
+    return isinstance(X, dict) and not sparse.issparse(X)
+
+
+def _checked(array: Any, **options: Any) -> Any:
+    try:
+        return check_array(array, ensure_all_finite=False, **options)
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
 def _storable_cell(cell: Any) -> Any:
     return cell if (text := storable(str(cell))) == str(cell) else text
 
@@ -94,8 +122,8 @@ def _is_text(values: pd.Series) -> bool:
 
 
 def _require_plain_cells(table: pd.DataFrame) -> None:
-    if table.columns.has_duplicates:
-        name = table.columns[table.columns.duplicated()][0]
+    if (names := table.columns.map(str)).has_duplicates:
+        name = names[names.duplicated()][0]
         raise InputError(f"Two columns are called {name!r}. Give each its own name.")
     for name, column in table.select_dtypes(object, exclude="str").items():
         if any(np.ndim(cell) and np.asarray(cell).dtype.kind in "fiu" for cell in column.head(20)):

@@ -15,10 +15,11 @@ def poisson_probabilities(graph: Graph, seeds: Floats, decay: float | None = Non
     # The further the labels must carry, the fainter are the scores that have to be right.
     faint = min(0.1 / graph.reach(seeds) ** 2, 0.003)
     scores = solve.poisson(graph, seeds, faint if decay is None else decay, max(faint, 1e-5))
-    # Scores are signed and have no unit. The typical best score sets the softmax's scale.
-    sharpness = 3 / max(float(np.median(scores.max(1))), 1e-12)
     # A connected part can only take the classes that are labelled in it.
     possible = solve.mean_label_by_part(graph, seeds) > 0
+    # Scores have no unit. The typical best one, where there is a choice, sets the softmax's scale.
+    best = scores.max(1)[possible.sum(1) > 1]
+    sharpness = 3 / max(float(np.median(best)), 1e-12) if len(best) else 0
     return possible * softmax(np.where(possible, sharpness * scores.astype(float), -1e30))
 
 

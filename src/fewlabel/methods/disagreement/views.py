@@ -1,7 +1,9 @@
 """The sets of columns that a user names as views, each encoded on its own."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from numbers import Integral
 from pathlib import Path
@@ -12,6 +14,7 @@ import pandas as pd
 
 from fewlabel.arrays import Array
 from fewlabel.data.columns import Kind, find_column
+from fewlabel.data.habits import Habits
 from fewlabel.encode.columns import Categories
 from fewlabel.encode.encoder import KINDS, Encoder
 from fewlabel.encode.items import Items
@@ -75,6 +78,15 @@ class Views(Stored):
     @property
     def categories(self) -> dict[str, Categories]:
         return {name: one for e in self.encoders if e for name, one in e.categories.items()}
+
+    @property
+    def habits(self) -> Habits | None:
+        """The views came from one table, and each has learned about its own columns."""
+        if not (known := [e.habits for e in self.encoders if e and e.habits]):
+            return None
+        by_column = [name for name, value in vars(known[0]).items() if isinstance(value, dict)]
+        joined: Any = {key: dict(ChainMap(*(vars(h)[key] for h in known))) for key in by_column}
+        return replace(known[0], **joined)
 
     def _named(self, items: Items, view: list[int]) -> Any:
         names = _names(items)

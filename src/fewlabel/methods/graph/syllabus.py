@@ -97,7 +97,7 @@ class Syllabus(nn.Module):
 
 
 def _warn_of_islands(graph: Graph, seeds: Floats) -> None:
-    if stranded := np.count_nonzero(~mean_label_by_part(graph, seeds).any(1)[graph.node_of_row]):
+    if stranded := np.sum(mean_label_by_part(graph, seeds).sum(1)[graph.node_of_row] == 0):
         warnings.warn(
             f"{stranded:,} items are not connected to any labelled item, so their labels are the "
             "network's own guesses. Label some of them.",
