@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -19,6 +20,7 @@ from fewlabel.encode.model_files import (
 )
 from fewlabel.errors import InputError
 from fewlabel.parallel import blocks
+from fewlabel.processes import shared_map, team_at_work, together
 from fewlabel.progress import stage
 from fewlabel.store.cache import VectorCache
 from fewlabel.store.model import Stored
@@ -34,6 +36,7 @@ Recipe 1 reads only the beginning of a text, and takes any vision transformer's 
 
 Outcome = Floats | str
 """An item's vector, or why it has none."""
+KeyedItems = list[tuple[bytes, Any]]
 Embed = Callable[[Sequence[Any]], Iterator[list[Outcome] | Floats]]
 
 
@@ -86,9 +89,8 @@ class Pretrained(Stored, ABC):
 
         def new() -> Iterator[tuple[int, Outcome]]:
             if len(missing := np.sort(firsts[~done[firsts]])):
-                outcomes = self._encode(
-                    [(digests[at].tobytes(), items[at]) for at in missing], device
-                )
+                keyed_items = [(digests[at].tobytes(), items[at]) for at in missing]
+                outcomes = together(partial(self._share_out, keyed_items, device))
                 yield from zip(missing, outcomes, strict=True)
 
         for at, outcome in chain(known(), new()):
@@ -104,7 +106,26 @@ class Pretrained(Stored, ABC):
         failed = np.flatnonzero(~done[origins]).tolist()
         return vectors, {at: failures[origins[at]] for at in failed}
 
-    def _encode(self, keyed_items: list[tuple[bytes, Any]], device: str) -> Iterator[Outcome]:
+    def _share_out(self, keyed_items: KeyedItems, device: str) -> Iterable[Outcome]:
+        """`_encode`, with the items dealt among the processes."""
+        rank, size, _ = team_at_work()
+        if size == 1:
+            return self._encode(keyed_items, device)
+
+        def by_key(share: KeyedItems) -> dict[bytes, Outcome]:
+            return dict(zip(dict(share), self._encode(share, device), strict=True)) if share else {}
+
+        own, *others = shared_map(by_key, [keyed_items[at::size] for at in range(size)])
+        if rank:
+            return ()
+        # Another machine has a cache of its own, and may lack a photo that this one has.
+        received = {k: v for share in others for k, v in share.items() if not isinstance(v, str)}
+        self._cache().put(received)
+        own |= received
+        own |= by_key([(key, item) for key, item in keyed_items if key not in own])
+        return [own[key] for key, _ in keyed_items]
+
+    def _encode(self, keyed_items: KeyedItems, device: str) -> Iterator[Outcome]:
         """Each item's outcome in turn. Vectors are cached under their keys as they come."""
         with stage(f"Loading {self.name}"):
             embed = self._embedder(device)
