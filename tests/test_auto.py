@@ -272,3 +272,10 @@ def test_renaming_the_classes_renames_the_held_out_guesses():
     model, renamed = fitted(x, y), fitted(x, np.where(y < 0, y, (y + 1) % 3))
     assert np.roll(model.held_out_.guesses, 1, axis=1) == pytest.approx(renamed.held_out_.guesses)
     assert model.estimate_ == renamed.estimate_
+
+
+def test_a_far_island_does_not_blur_the_few_items_that_have_labels():
+    x = np.array([0, 1, 2, 10, 11, 12, 500, 501, 502])[:, None]
+    model = AutoClassifier(random_state=0).fit(x, [0, -1, -1, 1, -1, -1, -1, -1, -1])
+    assert model.transduction_[:6].tolist() == [0, 0, 0, 1, 1, 1]
+    assert model.label_distributions_[6:].max() < 0.55

@@ -47,7 +47,9 @@ class Proposer:
         self.is_tabular, self.device = is_tabular, device
         self.projection = Projection(x, COMPONENTS)
         self.z = self.projection(x)
-        self.graph = Graph(self.z, NEIGHBORS, device)
+        # Among very few items, the usual number of neighbours would join each to all others.
+        self.neighbors = min(NEIGHBORS, max(2, len(x) // 4))
+        self.graph = Graph(self.z, self.neighbors, device)
 
     def __call__(
         self, codes: Ints, first_guess: Floats, wanted: Collection[str] | None = None
@@ -77,7 +79,7 @@ class Proposer:
         axes = discriminant_axes(self.z, guide, ridge, count=max(40, classes + 10))
         graph = None
         if wanted is None or any(map(uses_learned_distance, wanted)):
-            graph = Graph(self.learned(self.z, axes), NEIGHBORS, self.device)
+            graph = Graph(self.learned(self.z, axes), self.neighbors, self.device)
             smoothed = labels.smooth(graph, sharpen(first_guess, 2), 0.9)
             diffused, _ = labels.diffuse(graph, 0.97)
             proposals["smoothing, learned distance"] = smoothed
