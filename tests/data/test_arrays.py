@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from fewlabel.data.dataset import read_dataset, read_items
+from fewlabel.data.batches import read_items
+from fewlabel.data.dataset import read_dataset
 from fewlabel.data.named import HOMES, load_named
 from fewlabel.errors import InputError
 

@@ -10,7 +10,8 @@ from PIL import Image, ImageOps
 from samples import quick, stripes
 
 from fewlabel.data import images
-from fewlabel.data.dataset import read_dataset, read_items
+from fewlabel.data.batches import read_items
+from fewlabel.data.dataset import read_dataset
 from fewlabel.data.images import ImageFile, UnreadableImages, digest_of_image, open_image
 from fewlabel.data.write import write_labeled
 from fewlabel.encode import images as encode_images

@@ -1,30 +1,28 @@
 """New items for a saved model, a batch at a time, so that memory does not grow with the file."""
 
 import re
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
-from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from fewlabel.arrays import Array
 from fewlabel.data.cells import as_text, name_key
 from fewlabel.data.columns import Kind, find_columns
-from fewlabel.data.dataset import is_table, naming, read_items
-from fewlabel.data.features import find_id_column, with_absolute_paths
+from fewlabel.data.dataset import Dataset, unlabeled_array, unlabeled_folder
+from fewlabel.data.features import find_id_column, positions, with_absolute_paths
 from fewlabel.data.formats import stream_table
 from fewlabel.data.habits import Clues, Habits
 from fewlabel.data.label_column import named
 from fewlabel.data.limits import check_cell_lengths
-from fewlabel.data.npz import checked_items
-from fewlabel.data.table import HEAD_ROWS, Stream, block_rows, regrouped
+from fewlabel.data.named import load_named
+from fewlabel.data.npz import read_arrays, stream_vectors
+from fewlabel.data.sources import is_table, naming
+from fewlabel.data.table import HEAD_ROWS, Stream, regrouped
 from fewlabel.data.values import ValueReader
 from fewlabel.errors import InputError
 
@@ -67,20 +65,31 @@ def read_batches(
             yield from _table_batches(source, stream, learned, id_column, notes)
         elif id_column:
             raise _no_id_column(source, id_column)
-        elif not learned.kinds and (member := _vectors_in(source)):
-            yield from _vector_batches(source, member)
+        elif not learned.kinds and (blocks := stream_vectors(source)):
+            yield from (Batch(positions(len(x), start), x) for start, x in blocks)
         else:  # A folder's items are only paths, and images in an array are read whole.
             dataset = read_items(source, learned.kinds)
             notes += dataset.notes
             yield Batch(dataset.ids, dataset.items)
 
 
+def read_items(path: str | Path, kinds: Mapping[str, Kind]) -> Dataset:
+    """Read a folder or an array for a model that learned from these `kinds` of columns, or none."""
+    source = Path(path)
+    with naming(source):
+        if source.is_dir() and list(kinds.values()) == ["image"]:
+            return unlabeled_folder(source, *kinds)
+        if not (source.is_dir() or is_table(source) or kinds):
+            if not source.exists():
+                return unlabeled_array(source, load_named(str(source)).x_test)
+            (name, x), *_ = read_arrays(source, ("x",), ("x_test",), ("x_train",)).items()
+            return unlabeled_array(source, x, [] if name == "x" else [f"The items are {name}."])
+    needed = f"a table with the columns {', '.join(list(kinds)[:40])}" if kinds else "an .npz file"
+    raise InputError(f"The model cannot label {source}. Give it {needed}, as it learned from.")
+
+
 def _no_id_column(source: Path, name: str) -> InputError:
     return InputError(f"{source} has no column {name!r}. Check --id, or leave it out.")
-
-
-def _positions(start: int, count: int) -> list[str]:
-    return list(map(str, range(start, start + count)))
 
 
 def _table_batches(
@@ -113,7 +122,7 @@ def _table_batches(
         if ends:  # Before the batch is labelled, since it may end in a refusal.
             notes += [*reader.notes(), *categories.notes()]
         if id_column is None:
-            ids = _positions(start, len(block))
+            ids = positions(len(block), start)
         else:
             ids = as_text(block.reindex(columns=[id_column])[id_column]).tolist()
         start += len(block)
@@ -169,32 +178,3 @@ def _saved_form(category: str) -> str:
     if number := re.fullmatch(r"0*(\d+)(?:[.,](\d*?)0*)?", category):
         return f"{number[1]}.{number[2] or ''}".removesuffix(".")
     return _TRUTHS.get(category, category)
-
-
-def _vectors_in(source: Path) -> str | None:
-    """The name of the member `x` of an .npz file, if it holds vectors that lie row by row."""
-    try:
-        with zipfile.ZipFile(source) as archive:
-            member = next(name for name in archive.namelist() if name.lower() == "x.npy")
-            with archive.open(member) as file:
-                is_plain = np.lib.format.read_magic(file) == (1, 0)
-                shape, by_column, dtype = np.lib.format.read_array_header_1_0(file)
-    except (OSError, StopIteration, ValueError, zipfile.BadZipFile, zlib.error):
-        return None  # Reading it whole names the fault.
-    are_vectors = len(shape) == 2 and prod(shape) > 0 and dtype.kind in "biuf"
-    return member if is_plain and are_vectors and not by_column else None
-
-
-def _vector_batches(source: Path, member: str) -> Iterator[Batch]:
-    try:
-        with zipfile.ZipFile(source) as archive, archive.open(member) as file:
-            np.lib.format.read_magic(file)
-            (rows, width), _, dtype = np.lib.format.read_array_header_1_0(file)
-            for start in range(0, rows, step := block_rows(width)):
-                count = min(step, rows - start)
-                x = np.frombuffer(file.read(count * width * dtype.itemsize), dtype)
-                yield Batch(
-                    _positions(start, count), checked_items(source, x.reshape(count, width))
-                )
-    except (EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{source} is damaged ({error}). Copy or save it again.") from error

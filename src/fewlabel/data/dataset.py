@@ -1,10 +1,8 @@
 """Any input that the command line takes, as one `Dataset`."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +10,6 @@ import pandas as pd
 from fewlabel.arrays import Array
 from fewlabel.data import features, folder, npz
 from fewlabel.data.cells import as_text
-from fewlabel.data.classes import check_classes, merge_spellings, require_two_classes, without_marks
 from fewlabel.data.columns import Kind, find_column
 from fewlabel.data.file_names import legible, storable
 from fewlabel.data.formats import read_table
@@ -24,10 +21,11 @@ from fewlabel.data.label_column import (
     named,
     predicted_rows,
 )
-from fewlabel.data.labels_file import add_labels, read_labels_files
+from fewlabel.data.label_options import LabelOptions
 from fewlabel.data.leaks import find_leaks
 from fewlabel.data.limits import check_cell_lengths
-from fewlabel.data.named import HOMES, load_named
+from fewlabel.data.named import load_named
+from fewlabel.data.sources import is_table, naming
 from fewlabel.data.table import Table
 from fewlabel.errors import InputError
 from fewlabel.labels import UNLABELED
@@ -58,23 +56,6 @@ class Dataset:
         return self.source.resolve().name.encode(errors="replace").decode()
 
 
-class _LabelOptions(NamedTuple):
-    files: Sequence[Path]
-    mark: str | None
-    required: bool
-    in_data: bool
-    """False if what looks like labels in the data is none."""
-    notes: list[str]
-    """What was assumed in reading the files."""
-
-    def given(self, id_column: str | None, label: str | None = None) -> pd.DataFrame | None:
-        return read_labels_files(self.files, id_column, label, self.mark, self.notes)
-
-    @property
-    def place(self) -> str:
-        return " and ".join(map(str, self.files))
-
-
 def read_dataset(
     path: str | Path,
     *,
@@ -93,7 +74,7 @@ def read_dataset(
     """
     source, ignore = Path(path), list(ignore)
     files = [labels] if isinstance(labels, Path) else labels
-    labelling = _LabelOptions(files, unlabeled, labels_required, in_data=label != "", notes=[])
+    labelling = LabelOptions(files, unlabeled, labels_required, in_data=label != "")
     with naming(source, *files):
         if is_table(source):
             table = read_table(source, sheet, encoding)
@@ -106,49 +87,10 @@ def read_dataset(
         return read(source, labelling)
 
 
-def read_items(path: str | Path, kinds: Mapping[str, Kind]) -> Dataset:
-    """Read a folder or an array for a model that learned from these `kinds` of columns, or none."""
-    source = Path(path)
-    with naming(source):
-        if source.is_dir() and list(kinds.values()) == ["image"]:
-            return _images(source, *kinds)
-        if not (source.is_dir() or is_table(source) or kinds):
-            if not source.exists():
-                return _arrays(source, load_named(str(source)).x_test)
-            (name, x), *_ = npz.read_arrays(source, ("x",), ("x_test",), ("x_train",)).items()
-            return _arrays(source, x, [] if name == "x" else [f"The items are {name}."])
-    needed = f"a table with the columns {', '.join(list(kinds)[:40])}" if kinds else "an .npz file"
-    raise InputError(f"The model cannot label {source}. Give it {needed}, as it learned from.")
-
-
-@contextmanager
-def naming(source: Path, *labels_files: Path) -> Iterator[None]:
-    """Name the file in the system's errors, and in those of code that sees only its columns."""
-    try:
-        yield
-    except InputError as error:
-        if any(str(file) in str(error) for file in (source, *labels_files)):
-            raise
-        raise InputError(f"{source}: {error}") from None
-    except OSError as error:
-        raise InputError(
-            f"{error.filename or source} cannot be read ({error.strerror or error}). "
-            "Check that you may read it, and that no other program has it open."
-        ) from error
-
-
-def is_table(source: Path) -> bool:
-    if source.exists():
-        return not source.is_dir() and source.suffix.lower() != ".npz"
-    if str(source) in HOMES:
-        return False
-    raise InputError(f"There is no file or folder {source}. Check the path.")
-
-
 def _from_table(
     table: Table,
     label: str | None,
-    labelling: _LabelOptions,
+    labelling: LabelOptions,
     id_column: str | None,
     ignore: list[str],
 ) -> Dataset:
@@ -168,7 +110,7 @@ def _from_table(
     ids = features.read_ids(table, id_column)
 
     choices = [name for name in columns if name != id_column]
-    given = labelling.given(id_column, label)
+    given = labelling.read_files(id_column, label)
     if label is None:
         if given is None:
             own_label = find_label_column(table, choices, labelling.mark, labelling.required)
@@ -205,7 +147,7 @@ def _label_column(cells: pd.DataFrame, label: str, labels_files: Sequence[Path])
     return find_column(label, cells.columns)
 
 
-def _images(source: Path, column: str = "image") -> Dataset:
+def unlabeled_folder(source: Path, column: str = "image") -> Dataset:
     notes: list[str] = []
     names = folder.list_images(source, notes)
     ids, root = list(map(legible, names)), source.absolute()
@@ -213,27 +155,29 @@ def _images(source: Path, column: str = "image") -> Dataset:
     return Dataset(source, items, ids, np.full(len(ids), None), {column: "image"}, notes)
 
 
-def _from_folder(source: Path, labelling: _LabelOptions) -> Dataset:
-    dataset = _images(source)
+def _from_folder(source: Path, labelling: LabelOptions) -> Dataset:
+    dataset = unlabeled_folder(source)
     text = folder.folder_labels(dataset.ids)
     if not labelling.in_data:
         text[:] = ""
-    given = labelling.given("image")
+    given = labelling.read_files("image")
     if given is None:
         folder.check_not_splits(source, text)
     elif folder.only_keep_order(dataset.ids, text, given["label"]):
-        dataset.notes.append(f"The folders are not taken as classes: none is in {labelling.place}.")
+        dataset.notes.append(
+            f"The folders are not taken as classes: none is in {labelling.file_names}."
+        )
         text[:] = ""
     _set_labels(dataset, text, "folders like CLASS/photo.jpg", labelling, given)
     return dataset
 
 
-def _arrays(source: Path, x: Array, notes: Iterable[str] = ()) -> Dataset:
+def unlabeled_array(source: Path, x: Array, notes: Iterable[str] = ()) -> Dataset:
     x = npz.checked_items(source, x)
     return Dataset(source, x, features.positions(len(x)), np.full(len(x), None), notes=list(notes))
 
 
-def _from_arrays(source: Path, labelling: _LabelOptions) -> Dataset:
+def _from_arrays(source: Path, labelling: LabelOptions) -> Dataset:
     choices: list[tuple[str, ...]] = [("x", "y"), ("x_train", "y_train")]
     choices += [("x",), ("x_train",)] if labelling.files or not labelling.required else []
     if source.exists():
@@ -241,11 +185,11 @@ def _from_arrays(source: Path, labelling: _LabelOptions) -> Dataset:
     else:
         benchmark = load_named(str(source))
         x, y = benchmark.x_train, [benchmark.y_train]
-    dataset, y = _arrays(source, x), y if labelling.in_data else []
+    dataset, y = unlabeled_array(source, x), y if labelling.in_data else []
     text = as_text(pd.Series(npz.checked_labels(source, y[0], len(x)) if y else [""] * len(x)))
-    given = labelling.given(None)
+    given = labelling.read_files(None)
     if labelling.mark is None:
-        labelling = labelling._replace(mark=str(UNLABELED))
+        labelling = replace(labelling, mark=str(UNLABELED))
     _set_labels(dataset, text, "its array y", labelling, given)
     return dataset
 
@@ -254,20 +198,9 @@ def _set_labels(
     dataset: Dataset,
     text: pd.Series,
     place: str,
-    labelling: _LabelOptions,
+    labelling: LabelOptions,
     given: pd.DataFrame | None,
 ) -> None:
-    """Label the items by `text`, which was found in `place`, and by those `given` in files."""
-    text, mark = without_marks(text, labelling.mark)
-    if mark is not None:
-        dataset.notes.append(f"{mark!r} was taken to mean no label.")
-    dataset.picked = np.full(len(text), "", object)
-    if given is not None:
-        text, dataset.picked = add_labels(text, dataset.ids, given)
-        dataset.notes += labelling.notes
-        place = labelling.place
-    text = merge_spellings(text, dataset.notes)
-    if labelling.required:
-        require_two_classes(dataset.source, place, text, mark)
-    check_classes(dataset.source, place, text)
-    dataset.labels = text.mask(text == "").to_numpy(object, na_value=None)
+    dataset.labels, dataset.picked = labelling.settle(
+        dataset.source, dataset.ids, text, place, given, dataset.notes
+    )

@@ -15,8 +15,8 @@ from fewlabel.data.table import Table
 from fewlabel.errors import InputError
 
 
-def positions(count: int) -> list[str]:
-    return list(map(str, range(count)))
+def positions(count: int, start: int = 0) -> list[str]:
+    return list(map(str, range(start, start + count)))
 
 
 def find_id_column(cells: pd.DataFrame, features: Collection[str] = ()) -> str | None:

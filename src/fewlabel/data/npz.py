@@ -2,6 +2,8 @@
 
 import zipfile
 import zlib
+from collections.abc import Iterator
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from fewlabel.arrays import Array
 from fewlabel.data.images import channels_last
 from fewlabel.data.limits import MAX_ARRAY_BYTES, MAX_ROWS, check_limit, check_unpacked_size
+from fewlabel.data.table import block_rows
 from fewlabel.errors import InputError
 
 
@@ -30,6 +33,33 @@ def read_arrays(path: Path, *choices: tuple[str, ...]) -> dict[str, Array]:
         ) from error
     wanted = ", or ".join(" and ".join(names) for names in choices)
     raise InputError(f"{path} holds {', '.join(stored) or 'nothing'}, but needs {wanted}.")
+
+
+def stream_vectors(path: Path) -> Iterator[tuple[int, Array]] | None:
+    """Blocks of `x`, each with its first row, if `x` holds vectors that lie row by row."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            member = next(name for name in archive.namelist() if name.lower() == "x.npy")
+            with archive.open(member) as file:
+                is_plain = np.lib.format.read_magic(file) == (1, 0)
+                shape, by_column, dtype = np.lib.format.read_array_header_1_0(file)
+    except (OSError, StopIteration, ValueError, zipfile.BadZipFile, zlib.error):
+        return None  # Reading it whole names the fault.
+    are_vectors = len(shape) == 2 and prod(shape) > 0 and dtype.kind in "biuf"
+    return _vector_blocks(path, member) if is_plain and are_vectors and not by_column else None
+
+
+def _vector_blocks(path: Path, member: str) -> Iterator[tuple[int, Array]]:
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(member) as file:
+            np.lib.format.read_magic(file)
+            (rows, width), _, dtype = np.lib.format.read_array_header_1_0(file)
+            for start in range(0, rows, step := block_rows(width)):
+                count = min(step, rows - start)
+                x = np.frombuffer(file.read(count * width * dtype.itemsize), dtype)
+                yield start, checked_items(path, x.reshape(count, width))
+    except (EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is damaged ({error}). Copy or save it again.") from error
 
 
 def checked_items(path: Path, x: Array) -> Array:
