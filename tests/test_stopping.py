@@ -13,13 +13,17 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from samples import blobs, pets, quick
+import torch
+from PIL import Image
+from samples import blobs, pets, quick, stripes
 
 import fewlabel
 from fewlabel.cli import fit
+from fewlabel.store.checkpoint import checkpoints, checkpoints_of
 from fewlabel.store.folders import finish_replacing, replacing, replacing_file
 from fewlabel.store.journal import JOURNAL
 from fewlabel.store.label_log import Answer, open_label_log, read_answers
+from fewlabel.training import loop
 
 pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals"),
@@ -96,6 +100,23 @@ def test_a_fault_at_any_file_operation_leaves_one_whole_result(out, fault):
         assert len(list(out.glob(".*"))) == 1
     assert set(outcomes) == {0, 1}
     assert contents(out) == NEW | MINE
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_request_to_end_waits_for_the_last_rename(out, name):
+    number, outcomes = signal.Signals[name], []
+
+    def write():
+        signal.signal(number, signal.SIG_DFL)
+        write_result(out)
+        put(out, {"went on": ""})
+
+    while "went on" not in contents(out):
+        write_result(out, OLD)
+        with_fault(write, lambda: os.kill(os.getpid(), number), len(outcomes), ["os.rename"])
+        outcomes.append(contents(out, hidden=False))
+    assert all(seen in (OLD | MINE, NEW | MINE) for seen in outcomes[:-1])
+    assert outcomes.count(NEW | MINE) > len(NEW)
 
 
 def test_finishing_can_itself_be_killed_and_keeps_an_edit_made_meanwhile(out):
@@ -242,6 +263,65 @@ def test_a_write_that_fails_midway_is_named_and_changes_nothing(run, name):
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert printed.err.startswith("Error: fewlabel-out cannot be used")
         assert contents(Path()) == before
+
+
+KILLED_AFTER_A_CHECKPOINT = """
+import os, signal
+from functools import partial
+from fewlabel.cli import handover, main
+from fewlabel.store.checkpoint import Checkpoint
+
+write = Checkpoint.write
+Checkpoint.write = lambda *arguments: (write(*arguments), os.kill(os.getpid(), signal.SIGKILL))
+handover.checkpoints = partial(handover.checkpoints, every=0)
+main()
+"""
+
+
+def test_a_killed_fit_carries_on_to_the_weights_of_an_unbroken_one(run, monkeypatch):
+    images, y, _ = stripes(shape=(12, 12))
+    for number, (image, label) in enumerate(zip(images, y, strict=True)):
+        folder = Path("images", ["flat", "tall", "unlabeled"][label])
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"{number}.png")
+    command = ["fit", "images", "--method=fixmatch", "--set=max_steps=4", "--set=batch_size=2"]
+    run(*command, "--out=unbroken")
+    command.append("--out=images/o")
+    killed = subprocess.run([sys.executable, "-c", KILLED_AFTER_A_CHECKPOINT, *command])
+    assert killed.returncode == -signal.SIGKILL
+
+    steps, advance = [], loop._Run.advance
+    monkeypatch.setattr(loop._Run, "advance", lambda r, at: steps.append(r.steps) or advance(r, at))
+    run(*command)
+    assert steps == [1, 2, 3]
+    for name in ("model/arrays.safetensors", "predictions.csv"):
+        assert Path("images/o", name).read_bytes() == Path("unbroken", name).read_bytes()
+    assert not list(Path("images/o").glob(".*"))
+
+
+def test_twin_runs_share_their_checkpoints_without_harm(tmp_path):
+    def start_and_end(size):
+        for _ in range(15):
+            with checkpoints(tmp_path / "kept"):
+                checkpoint = next(checkpoints_of(lambda: "run"))
+                checkpoint.write({"weights": torch.ones(size)})
+                saved = checkpoint.read()
+                assert saved is None or saved["weights"].all()
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(start_and_end, [10, 20, 30]))
+    assert not list(tmp_path.glob("kept/*"))
+
+
+def test_a_run_that_ends_well_removes_what_a_killed_save_left(tmp_path):
+    def save_halfway():
+        with replacing_file(tmp_path / "kept" / "run") as scratch:
+            scratch.write_text("half")
+
+    assert with_fault(save_halfway, kill, 0, ["os.rename"])
+    with checkpoints(tmp_path / "kept"):
+        assert next(checkpoints_of(lambda: "run")).read() is None
+    assert not (tmp_path / "kept").exists()
 
 
 BUSY = {

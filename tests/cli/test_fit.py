@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from samples import METHODS, NETWORK_METHODS, pets, stripes
 
 import fewlabel
@@ -115,6 +116,12 @@ def test_an_npz_of_images_keeps_its_classes_as_numbers(run):
             "diverged",
         ),
         ("fit pets.csv --out pets.csv", "is a file"),
+        ("fit cats.csv --out pets.csv/results", "pets.csv is a file"),
+        ("compare cats.csv --out pets.csv", "is a file"),
+        ("compare . --out plots", "would count as one of the images"),
+        ("compare . --out fewlabel-plots", "holds no images"),
+        ("reproduce lee2013 --out pets.csv", "is a file"),
+        ("predict fewlabel-out pets.csv --device abacus", "'abacus' is not available"),
         ("fit fewlabel-out/labeled.csv", "would replace the input"),
         ("predict fewlabel-out/model narrow.csv", "no column 'weight'"),
         ("predict fewlabel-out/model pets.csv --out pets.csv", "would replace the input"),
@@ -163,6 +170,21 @@ def test_the_users_files_and_corrections_survive_the_next_run(run, truth):
     (OUT / "labeled.csv").write_text("corrected")
     assert "labeled.csv would be overwritten" in run("fit", "pets.csv", code=2).err
     assert (OUT / "labeled.csv").read_text() == "corrected"
+
+
+def test_a_read_only_folder_is_refused_before_the_work(run, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *_: False)  # Its mode would not hold root back.
+    assert "is read-only" in run("fit", "cats.csv", code=2).err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is a file's name any bytes")
+def test_a_note_can_name_a_file_in_any_bytes(run):
+    for number, image in enumerate(stripes(6)[0]):
+        Path(f"images/{number}").mkdir(parents=True)
+        Image.fromarray(image).save(f"images/{number}/photo.png")
+    Path("caf\udce9.csv").write_text("id,label\n0/photo.png,flat\n1/photo.png,tall\n")
+    run("fit", "images", "--labels", "caf\udce9.csv", "--method", "poisson")
+    assert r"caf\xe9.csv" in result()["notes"][0]
 
 
 def test_class_names_are_printed_as_typed(run):

@@ -1,5 +1,9 @@
 import io
+import os
+import re
+import subprocess
 import sys
+from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -37,6 +41,29 @@ def test_a_summary_prints_names_as_typed(run, odd_file):
 def test_notes_are_harmless(run, odd_file, command):
     printed = run(*command, odd_file).out
     assert is_harmless(printed)
+    assert SPELLED_OUT in printed
+
+
+def on_a_terminal(*arguments):
+    """What a command prints there, less its own colours and the moves of its progress bars."""
+    screen, terminal = os.openpty()
+    command, printed = [sys.executable, "-m", "fewlabel", *arguments], b""
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "120", "PYTHONUTF8": "1"}
+    with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=environment):
+        os.close(terminal)
+        with suppress(OSError), io.FileIO(screen) as stream:
+            while more := stream.read(4096):
+                printed += more
+    assert b"\x1b[?25l" in printed  # It drew bars, so it took this for a terminal.
+    return re.sub(r"\x1b\[[\d;?]*[mKAhl]|\r", "", printed.decode())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize("option", ["--method=mixture", "--label=absent"], ids=["table", "error"])
+def test_a_real_terminal_gets_names_as_typed_too(odd_file, option):
+    printed = on_a_terminal("fit", odd_file, option)
+    assert is_harmless(printed)
+    assert MARKUP in printed
     assert SPELLED_OUT in printed
 
 

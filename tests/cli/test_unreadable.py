@@ -11,8 +11,7 @@ import fewlabel
 from fewlabel.active.adviser import Adviser
 from fewlabel.active.answers import Answers
 from fewlabel.active.labelling import Labelling
-from fewlabel.cli.handover import predict_readable
-from fewlabel.cli.unreadable import on_readable
+from fewlabel.cli.unreadable import on_readable, predict_readable
 from fewlabel.data.dataset import read_dataset
 from fewlabel.encode import image_files
 from fewlabel.store.label_log import open_label_log
@@ -63,7 +62,9 @@ def test_broken_images_keep_their_rows_and_change_no_other(run, good, monkeypatc
     assert result["counts"] == {"items": 53, "given": 6, "predicted": 44}
     assert str(Path.cwd()) not in (OUT / "report.html").read_text("utf-8")
 
-    assert "3 unreadable images" in run("predict", OUT, "images").out
+    printed = run("predict", OUT, "images").out
+    assert "3 unreadable images" in printed
+    assert "Labelled 50 items" in printed
     again = table("predictions.csv")
     assert again.loc[list(BROKEN)].to_numpy().tolist() == [["", "0.0000", "unreadable"]] * 3
     assert again["label"][good].equals(found["label"][good])
@@ -81,10 +82,10 @@ def test_a_missing_path_in_either_of_two_columns_sets_its_row_aside(run, good):
 
     model = fewlabel.load(OUT)
     for part in (rows[9:13], rows[10:12]):
-        probabilities, unreadable, (note,) = predict_readable(model, part)
-        assert unreadable.tolist() == part.index.isin([10, 11]).tolist()
-        assert probabilities.sum(1) == pytest.approx(1.0 * ~unreadable)
-        assert "lost.png" in note
+        probabilities, aside = predict_readable(model, part)
+        assert aside.rows.tolist() == part.index.isin([10, 11]).tolist()
+        assert probabilities.sum(1) == pytest.approx(1.0 * ~aside.rows)
+        assert [Path(file).name for file, _ in aside.faults.values()] == ["gone.png", "lost.png"]
     with pytest.raises(fewlabel.InputError, match=r"gone\.png"):
         model.predict(rows)
 

@@ -9,9 +9,7 @@ from typer import Argument, Option
 
 from fewlabel.cli.source import Data, Encoding, Id, Sheet, Source, with_source
 from fewlabel.registry import USUAL_COMPARISON
-from fewlabel.store.checkpoint import checkpoints
 
-CHECKPOINTS = ".checkpoints"
 SECONDS_TO_WRITE = 1.5
 """What a time budget leaves for the report and the other results."""
 
@@ -62,8 +60,7 @@ def fit(
         model.set_params(time_budget=max(budget - overhead, budget / 2))
     ignored = time_budget is not None and not hasattr(model, "time_budget")
     notes = [f"{method} runs to its end, whatever the time budget."] if ignored else []
-    with checkpoints(out / CHECKPOINTS):
-        run_fit(model, source.read, source.files, out, probabilities, notes)
+    run_fit(model, source.read, source.files, out, probabilities, notes)
 
 
 @app.command()
@@ -125,7 +122,9 @@ def label(
 @with_source
 def compare(
     source: Source,
-    methods: Annotated[str, Option(metavar="A,B,...")] = ",".join(USUAL_COMPARISON),
+    methods: Annotated[str, Option(metavar="A,B,...", help="See `fewlabel methods`.")] = ",".join(
+        USUAL_COMPARISON
+    ),
     label_counts: Annotated[
         str | None, Option(metavar="N,M,...", help="The numbers of labels to train with.")
     ] = None,
@@ -143,8 +142,7 @@ def compare(
     names = [name.strip() for name in methods.split(",")]
     models = configure(names, settings, encoder, device, seed)
     counts = whole_numbers("--label-counts", label_counts) if label_counts else None
-    with checkpoints(out / CHECKPOINTS):
-        run_compare(models, source.read(), source.files, counts, draws, seed, out)
+    run_compare(models, source, counts, draws, seed, out)
 
 
 @app.command()
@@ -161,13 +159,14 @@ def reproduce(
     ] = None,
 ) -> None:
     """Reproduce a paper's figures. Run again, it carries on where it stopped."""
-    from fewlabel.cli.reproduce import run_reproduce
+    from fewlabel.cli.reproduce import list_papers, run_reproduce
     from fewlabel.cli.settings import parse_settings, whole_numbers
 
     draws, changes = whole_numbers("--seeds", seeds), parse_settings(settings)
-    out = out or Path(f"fewlabel-{paper}")
-    with checkpoints(out / CHECKPOINTS):
-        run_reproduce(paper, draws, changes, quick, device, out)
+    if paper is None:
+        list_papers()
+    else:
+        run_reproduce(paper, draws, changes, quick, device, out or Path(f"fewlabel-{paper}"))
 
 
 @app.command()

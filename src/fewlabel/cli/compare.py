@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from fewlabel.cli.handover import items_and_labels, protect, working
-from fewlabel.cli.terminal import print_table, say, with_spread
+from fewlabel.cli.handover import items_and_labels, protect, resumable, working
+from fewlabel.cli.source import Source
+from fewlabel.cli.terminal import print_notes, print_table, say, with_spread
 from fewlabel.cli.unreadable import on_readable
 from fewlabel.data.dataset import Dataset
+from fewlabel.errors import InputError
 from fewlabel.evaluate.comparison import Comparison, compare
 from fewlabel.methods.base import Method
 from fewlabel.store.folders import at_rest, replacing, require_room, starts_with
@@ -16,8 +18,7 @@ OUTPUTS = TABLE, RUNS, PLOT = "comparison.csv", "comparison-runs.csv", "comparis
 
 def run_compare(
     models: Mapping[str, Method],
-    dataset: Dataset,
-    inputs: Sequence[Path],
+    source: Source,
     label_counts: Sequence[int] | None,
     draws: int,
     seed: int,
@@ -25,7 +26,7 @@ def run_compare(
 ) -> None:
     def earlier() -> list[Path]:
         is_ours = starts_with(out / RUNS, "labels,draw,method,twin")
-        protect(inputs, files := [out / name for name in OUTPUTS if is_ours])
+        protect(source.files, files := [out / name for name in OUTPUTS if is_ours])
         return files
 
     def run(readable: Dataset) -> Comparison:
@@ -38,16 +39,35 @@ def run_compare(
             random_state=seed,
         )
 
+    _require_apart(source.data, out)
     with at_rest(out):
         require_room(out, OUTPUTS, earlier())
-    with working(dataset.notes):
-        comparison, _ = on_readable(dataset, run, dataset.notes, every_class=True)
-    table = comparison.table
-    with replacing(out, earlier) as staging:
-        table.round(3).to_csv(staging / TABLE, index=False)
-        comparison.runs.round(3).to_csv(staging / RUNS, index=False)
-        comparison.plot().savefig(staging / PLOT)
+    notes: list[str] = []
+    with resumable(out):
+        with working(notes):
+            dataset = source.read()
+            comparison, _ = on_readable(dataset, run, notes, every_class=True)
+        with replacing(out, earlier) as staging:
+            comparison.table.round(3).to_csv(staging / TABLE, index=False)
+            comparison.runs.round(3).to_csv(staging / RUNS, index=False)
+            comparison.plot().savefig(staging / PLOT)
+    _print_errors(comparison, draws)
+    print_notes(dataset.notes + notes)
+    say(f"Written to {out}: {', '.join(OUTPUTS)}")
 
+
+def _require_apart(data: Path, out: Path) -> None:
+    """The next run would take the plot for a photo, and its folder for a class."""
+    if data.is_dir() and out.resolve().is_relative_to(data.resolve()):
+        folders = out.resolve().relative_to(data.resolve()).parts
+        if not any(name.startswith((".", "fewlabel-")) for name in folders):
+            raise InputError(
+                f"{out / PLOT} would count as one of the images in {data}. Give --out a folder "
+                "elsewhere, or one whose name starts with fewlabel-."
+            )
+
+
+def _print_errors(comparison: Comparison, draws: int) -> None:
     say(f"Error in percent: mean ± standard deviation over {draws} label draws.", "bold")
     say("Transductive is on unlabelled training items, inductive on items kept out of training.")
     say()
@@ -61,10 +81,7 @@ def run_compare(
                 with_spread(row.inductive, row.inductive_sd),
                 f"{row.seconds:.1f}",
             )
-            for row in table.itertuples()
+            for row in comparison.table.itertuples()
         ),
     )
     say()
-    for note in dataset.notes:
-        say(f"Note: {note}")
-    say(f"Written to {out}: {', '.join(OUTPUTS)}")

@@ -12,10 +12,11 @@ from typing import Any
 
 import pandas as pd
 
-from fewlabel.cli.handover import items_and_labels, protect, working
+from fewlabel.cli.handover import items_and_labels, protect, resumable, working
 from fewlabel.cli.summary import print_summary
 from fewlabel.cli.unreadable import SetAside, on_readable
 from fewlabel.data.dataset import Dataset
+from fewlabel.data.file_names import legible
 from fewlabel.data.write import write_labeled, write_predictions
 from fewlabel.evaluate.check import fit_and_check
 from fewlabel.evaluate.estimate import Check
@@ -43,29 +44,26 @@ def run_fit(
     start = perf_counter()
     make_room(out, inputs)
     notes = list(notes)
-    with working(notes):
-        dataset = read()
-        (readable, outcome, findings), aside = on_readable(
-            dataset, partial(_learn, model), notes, every_class=True
-        )
-
-    with replacing(out, partial(_replaceable, out, inputs)) as staging:
-        labeled = _write_labels(staging, model, dataset, aside, with_probabilities)
-        model.save(staging / MODEL)
-        result = _result(model, readable, outcome, dataset.notes + notes)
-        result["doubtful_labels"] = [readable.ids[doubt.row] for doubt in findings.doubtful]
-        result["unreadable"] = [
-            {"id": dataset.ids[row], **aside.faults[row]._asdict()} for row in sorted(aside.faults)
-        ]
-        (staging / REPORT).write_text(render_report(result, findings, readable), "utf-8")
+    with resumable(out):
+        with working(notes):
+            dataset = read()
+            (readable, outcome, findings), aside = on_readable(
+                dataset, partial(_learn, model), notes, every_class=True
+            )
+        result = _result(model, readable, outcome, findings, dataset.notes + notes)
+        report = render_report(result, findings, readable)  # Of the readable items alone.
         result["counts"]["items"] = len(dataset.ids)
-        result["seconds"] = round(perf_counter() - start, 2)
-        result["labeled"] = labeled and {
-            "file": labeled.name,
-            "sha256": digest_of_file(labeled).hex(),
-        }
-        (staging / RESULT).write_text(json.dumps(result, indent=2, ensure_ascii=False), "utf-8")
-        written = sorted(entry.name for entry in staging.iterdir())
+        result["unreadable"] = [
+            {"id": dataset.ids[row], **fault._asdict()} for row, fault in aside.faults.items()
+        ]
+        with replacing(out, partial(_replaceable, out, inputs)) as staging:
+            labeled = _write_labels(staging, model, dataset, aside, with_probabilities)
+            model.save(staging / MODEL)
+            (staging / REPORT).write_text(report, "utf-8")
+            result["seconds"] = round(perf_counter() - start, 2)
+            result["labeled"] = labeled and {"file": labeled.name, "sha256": _checksum(labeled)}
+            (staging / RESULT).write_text(json.dumps(result, indent=2, ensure_ascii=False), "utf-8")
+            written = sorted(entry.name for entry in staging.iterdir())
     print_summary(result, out, written)
     return result
 
@@ -111,7 +109,7 @@ def _earlier_result(out: Path) -> list[Path]:
     try:
         labeled = json.loads((out / RESULT).read_bytes())["labeled"]
         tables = [f for f in out.glob("labeled.*") if labeled and f.name == labeled["file"]]
-        untouched = [f for f in tables if digest_of_file(f).hex() == labeled["sha256"]]
+        untouched = [f for f in tables if _checksum(f) == labeled["sha256"]]
     except (KeyError, OSError, TypeError, ValueError):
         return []
     return [
@@ -123,7 +121,13 @@ def _earlier_result(out: Path) -> list[Path]:
     ]
 
 
-def _result(model: Method, dataset: Dataset, outcome: Check, notes: list[str]) -> dict[str, Any]:
+def _checksum(table: Path) -> str:
+    return digest_of_file(table).hex()
+
+
+def _result(
+    model: Method, dataset: Dataset, outcome: Check, findings: Findings, notes: list[str]
+) -> dict[str, Any]:
     known = pd.notna(dataset.labels)
     classes = [str(name) for name in model.classes_]
     given, predicted = (Counter(map(str, model.transduction_[rows])) for rows in (known, ~known))
@@ -138,6 +142,7 @@ def _result(model: Method, dataset: Dataset, outcome: Check, notes: list[str]) -
         "unlabeled_helped": outcome.unlabeled_helped,
         "weights": getattr(model, "weights_", None),
         "label_column": dataset.label_column,
-        "notes": notes,
+        "notes": list(map(legible, notes)),  # They name files.
         "seed": model.random_state,
+        "doubtful_labels": [dataset.ids[doubt.row] for doubt in findings.doubtful],
     }

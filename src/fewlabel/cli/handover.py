@@ -2,20 +2,21 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from fewlabel.arrays import Array, Floats, Mask
-from fewlabel.cli.unreadable import SetAside
+from fewlabel.arrays import Array
 from fewlabel.data.dataset import Dataset
 from fewlabel.encode.encoder import KINDS
 from fewlabel.errors import InputError
-from fewlabel.methods.base import Method
 from fewlabel.progress import showing_progress
+from fewlabel.store.checkpoint import checkpoints
+
+CHECKPOINTS = ".checkpoints"
 
 
 def items_and_labels(dataset: Dataset) -> tuple[pd.DataFrame | Array, Array]:
@@ -29,18 +30,6 @@ def items_and_labels(dataset: Dataset) -> tuple[pd.DataFrame | Array, Array]:
     return dataset.items, dataset.labels
 
 
-def predict_readable(model: Method, items: pd.DataFrame | Array) -> tuple[Floats, Mask, list[str]]:
-    """The probabilities, which are 0 where an image cannot be read; those rows; and notes."""
-    aside = SetAside(items)
-
-    def predict() -> Floats:
-        if aside.rows.all():
-            return np.empty((0, len(model.classes_)))
-        return model.predict_proba(items[~aside.rows] if aside.faults else items)
-
-    return aside.spread(aside.around(predict), 0), aside.rows, aside.notes()
-
-
 @contextmanager
 def working(notes: list[str]) -> Iterator[None]:
     """Show progress, and keep what the work warns of as notes for the summary."""
@@ -48,6 +37,11 @@ def working(notes: list[str]) -> Iterator[None]:
         yield
     ours = (str(warning.message) for warning in caught if warning.category is UserWarning)
     notes += dict.fromkeys(ours)
+
+
+def resumable(out: Path) -> AbstractContextManager[None]:
+    """Networks keep checkpoints in `out` until the block ends, so write the results inside it."""
+    return checkpoints(out / CHECKPOINTS)
 
 
 def protect(inputs: Iterable[Path], replaced: Iterable[Path]) -> None:

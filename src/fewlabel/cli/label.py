@@ -13,9 +13,10 @@ from fewlabel.active.labelling import Labelling
 from fewlabel.cli.fit import REPORT, make_room, run_fit
 from fewlabel.cli.handover import items_and_labels, protect, working
 from fewlabel.cli.source import Source
-from fewlabel.cli.terminal import say
+from fewlabel.cli.terminal import print_notes, say
 from fewlabel.cli.unreadable import on_readable
 from fewlabel.data.dataset import Dataset
+from fewlabel.data.file_names import legible
 from fewlabel.methods.base import Method
 from fewlabel.report.words import what_was_done
 from fewlabel.store.label_log import open_label_log
@@ -42,7 +43,7 @@ def run_label(source: Source, model: Method, out: Path, port: int, open_browser:
 
     def write(labeled: Dataset) -> Written:
         result = run_fit(model, lambda: labeled, source.files, out)
-        summary = f"{what_was_done(result)}. The results are in {out.absolute()}."
+        summary = f"{what_was_done(result)}. The results are in {legible(str(out.absolute()))}."
         return Written(summary, (out / REPORT).read_text("utf-8"))
 
     with listen(port) as listener, open_label_log(log_file) as log:
@@ -50,8 +51,7 @@ def run_label(source: Source, model: Method, out: Path, port: int, open_browser:
         with working(notes):
             adviser, aside = on_readable(answers.dataset, advise, notes)
             labelling = Labelling(answers, adviser, aside.rows)
-        for note in dataset.notes + notes:
-            say(f"Note: {note}")
+        print_notes(dataset.notes + notes)
         token = token_urlsafe()
         link = "http://{}:{}/?token={}".format(*listener.getsockname(), token)
         say(f"Label at {link}", "bold")

@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fewlabel.cli.handover import predict_readable, protect, require_csv, working
-from fewlabel.cli.terminal import say
+from fewlabel.cli.handover import protect, require_csv, working
+from fewlabel.cli.settings import require_device
+from fewlabel.cli.terminal import print_notes, say
+from fewlabel.cli.unreadable import Fault, notes_on, predict_readable
 from fewlabel.data.batches import Batch, Learned, read_batches
 from fewlabel.data.write import PREDICTION_COLUMNS, write_predictions
 from fewlabel.errors import InputError
@@ -28,6 +30,7 @@ def run_predict(
     with_probabilities: bool,
 ) -> None:
     protect([data], [out])
+    require_device(device)
     require_csv(out)
     is_ours = starts_with(out, ",".join(PREDICTION_COLUMNS)) or is_empty(out)
     require_room(out.parent, [out.name], [out] if is_ours else [])
@@ -45,8 +48,7 @@ def run_predict(
         mismatch = f"{data} does not suit the model in {folder}."
         with replacing_file(out) as scratch, stage("Labelling"):
             count = _label(model, batches, scratch, with_probabilities, mismatch, notes)
-    for note in notes:
-        say(f"Note: {note}")
+    print_notes(notes)
     say(f"Labelled {count:,} items. Written to {out}")
 
 
@@ -68,12 +70,12 @@ def _label(
     mismatch: str,
     notes: list[str],
 ) -> int:
-    """Write the predictions for each batch in turn, and return the number of items."""
-    count = unnamed = 0
-    first_faults: list[str] = []
-    for ids, items in batches:
+    """Write the predictions for each batch in turn, and return how many items got a label."""
+    count = 0
+    faults: list[Fault] = []
+    for number, (ids, items) in enumerate(batches):
         try:
-            probabilities, unreadable, faults = predict_readable(model, items)
+            probabilities, aside = predict_readable(model, items)
         except ValueError as error:
             raise InputError(f"{mismatch} {error}") from error
         write_predictions(
@@ -83,12 +85,10 @@ def _label(
             probabilities.max(1),
             np.zeros(len(ids), bool),
             pd.DataFrame(probabilities, columns=model.classes_) if with_probabilities else None,
-            append=count > 0,
-            unreadable=unreadable,
+            append=number > 0,
+            unreadable=aside.rows,
         )
-        count += len(ids)
-        unnamed += int(unreadable.sum()) if first_faults else 0
-        first_faults = first_faults or faults
-    more = f" Later rows have {unnamed:,} more." if unnamed else ""
-    notes += [fault + more for fault in first_faults]
+        count += len(ids) - len(aside.faults)
+        faults += aside.faults.values()
+    notes += notes_on(faults)
     return count

@@ -1,42 +1,59 @@
 """`fewlabel reproduce`."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from fewlabel.cli.handover import resumable
 from fewlabel.cli.terminal import print_table, say, with_spread
 from fewlabel.data.named import load_named
 from fewlabel.errors import unknown_name
 from fewlabel.evaluate import lee2013
 from fewlabel.evaluate.published import run_recipe
-from fewlabel.evaluate.recipes import RECIPES
+from fewlabel.evaluate.recipes import RECIPES, Recipe
 from fewlabel.progress import showing_progress
-from fewlabel.store.folders import replacing, replacing_file
+from fewlabel.store.folders import replacing, replacing_file, require_room
 
 LEE = "lee2013"
 
 
 def run_reproduce(
-    paper: str | None,
+    paper: str,
     seeds: Sequence[int],
     changes: dict[str, Any],
     quick: bool,
     device: str,
     out: Path,
 ) -> None:
-    if paper is None:
-        return _list_papers()
     if paper != LEE and paper not in RECIPES:
         raise unknown_name("paper", paper, [LEE, *RECIPES])
     # A trial must never take the place of the recipe's own figures.
     name = paper + "-quick" * quick + "-changed" * bool(changes)
     seeds = seeds[:1] if quick else seeds
-    if paper == LEE:
-        return _reproduce_lee(name, seeds, changes, quick, device, out)
+    require_room(out, [], [])
+    reproduce = _reproduce_lee if paper == LEE else partial(_reproduce_recipe, RECIPES[paper])
+    with resumable(out):
+        reproduce(name, seeds, changes, quick, device, out)
 
-    recipe = RECIPES[paper]
+
+def list_papers() -> None:
+    lee = (LEE, "100 to 3,000", "a table", "Lee 2013, on MNIST")
+    rows = [(name, f"{r.labels:,}", f"{r.published:.2f}", r.source) for name, r in RECIPES.items()]
+    print_table(["PAPER", "Labels", "Published error (%)", "Source"], [lee, *rows])
+
+
+def _reproduce_recipe(
+    recipe: Recipe,
+    name: str,
+    seeds: Sequence[int],
+    changes: dict[str, Any],
+    quick: bool,
+    device: str,
+    out: Path,
+) -> None:
     with showing_progress():
         data = load_named(recipe.data)
         runs = run_recipe(recipe, data, seeds, changes, quick, device, out / "runs")
@@ -47,13 +64,7 @@ def run_reproduce(
     error = with_spread(runs["error"].mean(), runs["error"].std(), decimals=2)
     say(f"{recipe.method} on {recipe.data} with {runs['labels'][0]:,} labels", "bold")
     say(f" Test error {error}%. Published: {recipe.published:.2f}% ({recipe.source}).")
-    return say(f"Written to {out}: {name}.csv")
-
-
-def _list_papers() -> None:
-    lee = (LEE, "100 to 3,000", "a table", "Lee 2013, on MNIST")
-    rows = [(name, f"{r.labels:,}", f"{r.published:.2f}", r.source) for name, r in RECIPES.items()]
-    print_table(["PAPER", "Labels", "Published error (%)", "Source"], [lee, *rows])
+    say(f"Written to {out}: {name}.csv")
 
 
 def _write(runs: pd.DataFrame, file: Path) -> None:

@@ -31,10 +31,7 @@ def configure(
     valid = sorted(set().union(*keys.values()))
     for key in asked.keys() - set(valid):
         raise unknown_name(f"parameter of {' or '.join(names)} called", key, valid)
-    if device not in ("auto", "cpu"):
-        from fewlabel.devices import find_device
-
-        find_device(device)
+    require_device(device)
 
     # The readers have already turned the mark for "no label" into None.
     options: dict[str, Any] = {
@@ -51,6 +48,13 @@ def configure(
     for model in models.values():
         check_parameters(model)
     return models
+
+
+def require_device(device: str) -> None:
+    if device not in ("auto", "cpu"):  # These are always there, and looking would load PyTorch.
+        from fewlabel.devices import find_device
+
+        find_device(device)
 
 
 def parse_settings(settings: Sequence[str] | None) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from fewlabel.active.adviser import Suggestions
 from fewlabel.active.suggest import LARGEST_BATCH, suggest
 from fewlabel.cli.handover import items_and_labels, protect, require_csv, working
 from fewlabel.cli.source import Source
-from fewlabel.cli.terminal import say
+from fewlabel.cli.terminal import print_notes, say
 from fewlabel.cli.unreadable import on_readable
 from fewlabel.data.cells import as_text
 from fewlabel.data.dataset import Dataset
@@ -44,8 +44,7 @@ def run_suggest(source: Source, out: Path, count: int, **options: Any) -> None:
         notes.append(
             f"A batch holds at most {len(rows):,}." if len(rows) == LARGEST_BATCH else reason
         )
-    for note in dataset.notes + notes:
-        say(f"Note: {note}")
+    print_notes(dataset.notes + notes)
     say(f"Suggested {len(rows):,} items. Written to {out}", "bold")
     say(f"Fill in its label column, then give --labels {out} to `fewlabel fit` or `suggest`.")
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from fewlabel.cli.terminal import print_table, say
+from fewlabel.cli.terminal import print_notes, print_table, say
 from fewlabel.report.words import how_far_to_trust, what_was_done
 
 CLASSES_SHOWN = 12
@@ -24,8 +24,7 @@ def print_summary(result: dict[str, Any], out: Path, written: Sequence[str]) -> 
     more = [(f"and {len(classes) - len(rows)} more", "", "")] if len(classes) > len(rows) else []
     print_table(["Class", "Given", "Predicted"], rows + more)
     say()
-    for note in result["notes"]:
-        say(f"Note: {note}")
+    print_notes(result["notes"])
     say(f"Written to {out}: {', '.join(written)}")
 
 

@@ -1,7 +1,7 @@
 """Items whose images cannot be read. They teach nothing, but keep their rows in the results."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -9,12 +9,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from fewlabel.arrays import Array, Mask
+from fewlabel.arrays import Array, Floats, Mask
 from fewlabel.data.dataset import Dataset
 from fewlabel.data.file_names import legible, on_disk
 from fewlabel.data.images import UnreadableImages
 from fewlabel.encode.image_files import decoding_once
 from fewlabel.errors import InputError
+from fewlabel.methods.base import Method
 
 NAMED = 5
 Result = TypeVar("Result")
@@ -33,6 +34,7 @@ class SetAside:
         self.items, self.rows = items, np.zeros(len(items), bool)
         self._prefix = f"{folder.absolute()}{os.sep}" if folder else ""
         self.faults: dict[int, Fault] = {}
+        """By row, and in the rows' order."""
 
     def around(self, work: Callable[[], Result]) -> Result:
         """Try `work`, which leaves out `rows`, until it meets no more unreadable images.
@@ -55,16 +57,6 @@ class SetAside:
         spread[~self.rows] = values
         return spread
 
-    def notes(self) -> list[str]:
-        count = len(self.faults)
-        what = "1 unreadable image was" if count == 1 else f"{count:,} unreadable images were"
-        return [f"{what} set aside: {self.named(self.rows)}."] if count else []
-
-    def named(self, among: Mask) -> str:
-        rows = np.flatnonzero(self.rows & among).tolist()
-        more = [f"and {len(rows) - NAMED:,} more"] if len(rows) > NAMED else []
-        return "; ".join(["{} ({})".format(*self.faults[row]) for row in rows[:NAMED]] + more)
-
     def _add(self, reasons: dict[str, str]) -> bool:
         """Whether any row is new."""
         before = len(self.faults)
@@ -74,8 +66,27 @@ class SetAside:
                 if isinstance(cell, str) and (path := on_disk(cell)) in reasons:
                     name = legible(path.removeprefix(self._prefix))
                     self.faults.setdefault(row, Fault(name, reasons[path]))
+        self.faults = dict(sorted(self.faults.items()))
         self.rows[list(self.faults)] = True
         return len(self.faults) > before
+
+
+def notes_on(faults: Sequence[Fault]) -> list[str]:
+    count = len(faults)
+    what = "1 unreadable image was" if count == 1 else f"{count:,} unreadable images were"
+    return [f"{what} set aside: {_listed(faults)}."] if faults else []
+
+
+def predict_readable(model: Method, items: pd.DataFrame | Array) -> tuple[Floats, SetAside]:
+    """The probabilities, which are 0 for the rows that were set aside."""
+    aside = SetAside(items)
+
+    def predict() -> Floats:
+        if aside.rows.all():
+            return np.empty((0, len(model.classes_)))
+        return model.predict_proba(items[~aside.rows] if aside.faults else items)
+
+    return aside.spread(aside.around(predict), 0), aside
 
 
 def on_readable(
@@ -86,20 +97,21 @@ def on_readable(
 
     def on_the_rest() -> Result:
         if 2 * len(aside.faults) > len(aside.rows):
+            files = _listed([*aside.faults.values()])
             raise InputError(
                 f"Most images of {dataset.source} cannot be read ({len(aside.faults):,} of "
-                f"{len(aside.rows):,}): {aside.named(aside.rows)}. Correct or remove them."
+                f"{len(aside.rows):,}): {files}. Correct or remove them."
             )
         if every_class and (loss := _lost_classes(dataset, aside)):
             raise InputError(loss)
-        return work(without(dataset, aside.rows))
+        return work(_without(dataset, aside.rows))
 
     result = aside.around(on_the_rest)
-    notes += filter(None, [*aside.notes(), _lost_classes(dataset, aside)])
+    notes += filter(None, [*notes_on([*aside.faults.values()]), _lost_classes(dataset, aside)])
     return result, aside
 
 
-def without(dataset: Dataset, rows: Mask) -> Dataset:
+def _without(dataset: Dataset, rows: Mask) -> Dataset:
     if not rows.any():
         return dataset
     assert isinstance(dataset.items, pd.DataFrame)  # Only tables and folders name files.
@@ -115,12 +127,19 @@ def without(dataset: Dataset, rows: Mask) -> Dataset:
 
 def _lost_classes(dataset: Dataset, aside: SetAside) -> str:
     """A model that never saw a class would give all its items to the others."""
-    lost = set(dataset.labels[aside.rows]) - {None}
-    if not (lost and (lost := lost - set(dataset.labels[~aside.rows]))):
+    if not aside.faults:
+        return ""
+    lost = set(dataset.labels[aside.rows]) - set(dataset.labels[~aside.rows]) - {None}
+    if not lost:
         return ""
     classes = " or ".join(map(repr, sorted(lost)[:NAMED]))
-    files = aside.named(pd.Series(dataset.labels).isin(lost).to_numpy())
+    files = _listed([fault for row, fault in aside.faults.items() if dataset.labels[row] in lost])
     return (
         f"No image with the label {classes} can be read: {files}. "
         "Replace those files, or label other images so."
     )
+
+
+def _listed(faults: Sequence[Fault]) -> str:
+    more = [f"and {len(faults) - NAMED:,} more"] if len(faults) > NAMED else []
+    return "; ".join([f"{file} ({reason})" for file, reason in faults[:NAMED]] + more)

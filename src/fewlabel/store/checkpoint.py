@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fewlabel.errors import InputError
-from fewlabel.store.folders import replacing_file
+from fewlabel.store.folders import alone_with, replacing_file
+from fewlabel.store.scratch import remove_leftovers
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -43,26 +44,36 @@ class Checkpoint(NamedTuple):
 
     def read(self) -> dict[str, Any] | None:
         """None if the run has not written one."""
-        from safetensors import SafetensorError, safe_open
+        from safetensors import SafetensorError
 
-        try:
-            with safe_open(self.file, "pt") as opened:
-                metadata = opened.metadata()
-                is_newer = int(metadata["fewlabel_checkpoint"]) > FORMAT_VERSION
-                tensors = {} if is_newer else {key: opened.get_tensor(key) for key in opened.keys()}  # noqa: SIM118
-            if not is_newer and metadata["sha256"] != _checksum(metadata["tree"], tensors):
-                raise ValueError("its checksum does not match")
-        except FileNotFoundError:
+        if not self.file.exists():
             return None
+        try:
+            with alone_with(self.file):  # safetensors opens it twice.
+                return self._read()
+        except FileNotFoundError:  # A twin of this run has just ended.
+            return None
+        except InputError:
+            raise
         except (KeyError, SafetensorError, TypeError, ValueError) as error:
             raise InputError(
                 f"The checkpoint {self.file} is damaged ({error}). Delete it to train afresh."
             ) from error
-        if is_newer:
-            raise InputError(
-                f"The checkpoint {self.file} was saved by a newer fewlabel. "
-                "Upgrade fewlabel to carry on from it, or delete it to train afresh."
-            )
+
+    def _read(self) -> dict[str, Any]:
+        from safetensors import safe_open
+
+        with safe_open(self.file, "pt") as opened:
+            metadata, keys = opened.metadata(), opened.keys()
+            if int(metadata["fewlabel_checkpoint"]) > FORMAT_VERSION:
+                raise InputError(
+                    f"The checkpoint {self.file} was saved by a newer fewlabel. "
+                    "Upgrade fewlabel to carry on from it, or delete it to train afresh."
+                )
+            # Copies, since Windows cannot replace a file while it is mapped into memory.
+            tensors = {key: opened.get_tensor(key).clone() for key in keys}
+        if metadata["sha256"] != _checksum(metadata["tree"], tensors):
+            raise ValueError("its checksum does not match")
         return json.loads(
             metadata["tree"],
             object_hook=lambda node: tensors[node["tensor"]] if _is_reference(node) else node,
@@ -91,10 +102,12 @@ def checkpoints(folder: str | Path, every: float = 5.0) -> Iterator[None]:
         yield
     finally:
         _keeping.reset(token)
-    for file in keeping.in_use:
-        file.unlink(missing_ok=True)
+    for file in filter(Path.exists, keeping.in_use):
+        with alone_with(file):
+            file.unlink(missing_ok=True)
     if keeping.in_use:
         with suppress(OSError):  # It may hold those of another run.
+            remove_leftovers(keeping.folder)
             keeping.folder.rmdir()
 
 

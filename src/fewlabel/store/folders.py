@@ -14,9 +14,12 @@ _WHOLE_FOLDER = "/"
 
 
 def require_room(folder: Path, names: Iterable[str | Path], ours: Collection[Path]) -> None:
-    """Refuse if one of these files in `folder` exists and is not among `ours`."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, so it cannot be the output folder. Name another.")
+    """Refuse if `folder` cannot be written to, or holds one of `names` that is not `ours`."""
+    nearest = next(filter(os.path.exists, (folder, *folder.parents)), folder)
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, so it cannot hold the results. Name a folder.")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest} is read-only. Write the results somewhere else.")
     for file in (folder / name for name in names):
         if file.is_dir() or (file.exists() and file not in ours):
             raise InputError(
@@ -89,10 +92,15 @@ def being_replaced(folder: Path) -> list[Path]:
     return [place for place, sign in signs.items() if os.path.lexists(sign)]
 
 
+def alone_with(file: Path) -> AbstractContextManager[Path]:
+    """Within this, no other run replaces `file`."""
+    return locked(file.parent, file.name)
+
+
 @contextmanager
 def replacing_file(file: Path) -> Iterator[Path]:
     """Yield a scratch path with the same name. On success it takes the place of `file`."""
-    with blaming(file), locked(file.parent, file.name) as scratch:
+    with blaming(file), alone_with(file) as scratch:
         scratch.mkdir()
         yield scratch / file.name
         flush(scratch / file.name)

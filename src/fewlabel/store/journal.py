@@ -6,7 +6,10 @@ journal, and from then on the new files count. Each then takes its old one's pla
 
 import json
 import os
-from collections.abc import Collection, Iterable
+import signal
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import product
 from pathlib import Path
 from secrets import token_hex
@@ -16,6 +19,7 @@ from fewlabel.store.scratch import flush
 
 FORMAT_VERSION = 1
 JOURNAL, FILES, PLAN = ".fewlabel-ready", "files", "plan.json"
+REQUESTS_TO_END = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
 def commit(scratch: Path, names: Collection[Path], earlier: Iterable[Path]) -> None:
@@ -30,12 +34,13 @@ def commit(scratch: Path, names: Collection[Path], earlier: Iterable[Path]) -> N
     }
     (scratch / PLAN).write_text(json.dumps(plan))
     flush(*scratch.rglob("*"), scratch)
-    try:
-        scratch.rename(folder / JOURNAL)
-        finish(scratch)
-    except KeyboardInterrupt:
-        finish(scratch)
-        raise
+    with _ending_later():
+        try:
+            scratch.rename(folder / JOURNAL)
+            finish(scratch)
+        except KeyboardInterrupt:
+            finish(scratch)
+            raise
 
 
 def finish(scratch: Path) -> None:
@@ -57,6 +62,20 @@ def finish(scratch: Path) -> None:
             (folder / name).unlink()
     flush(*{(folder / name).parent for name in written})
     journal.rename(scratch)
+
+
+@contextmanager
+def _ending_later() -> Iterator[None]:
+    """A shutdown, a closed terminal or a plain `kill` ends the process only after the block."""
+    with ExitStack() as afterwards, ExitStack() as handlers:
+        is_main = threading.current_thread() is threading.main_thread()  # No other may set them.
+        for number in REQUESTS_TO_END:
+            if is_main and signal.getsignal(number) is signal.SIG_DFL:
+                signal.signal(
+                    number, lambda sent, _: afterwards.callback(signal.raise_signal, sent)
+                )
+                handlers.callback(signal.signal, number, signal.SIG_DFL)
+        yield
 
 
 def _place(file: Path) -> Path:

@@ -4,12 +4,13 @@ import errno
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from fewlabel.store.digests import digest
 
 _PREFIX = ".fewlabel-"
+_TRIES = 10
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -20,14 +21,26 @@ def locked(folder: Path, purpose: str, patience: float = -1) -> Iterator[Path]:
     Yields a free path in `folder`. Whatever folder is made there is removed in the end: by this
     process, or after a kill by the next one that locks anything in `folder`.
     """
-    folder.mkdir(parents=True, exist_ok=True)
-    for leftover in folder.glob(f"{_PREFIX}{'[0-9a-f]' * 12}.lock"):
-        with suppress(OSError), _holding(leftover, patience=0):  # A live process keeps its own.
-            pass
     # Many file systems take no notice of letter case.
     name = digest(os.fsencode(purpose.casefold())).hex()[:12]
-    with _holding(folder / f"{_PREFIX}{name}.lock", patience) as scratch:
+    with ExitStack() as held:
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                remove_leftovers(folder)
+                scratch = held.enter_context(_holding(folder / f"{_PREFIX}{name}.lock", patience))
+                break
+            except (FileExistsError, FileNotFoundError):  # A run that ended removed the folder.
+                if not tries_left:
+                    raise
         yield scratch
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Remove the locks and scratch folders of killed processes. A live one keeps its own."""
+    for lock in folder.glob(f"{_PREFIX}{'[0-9a-f]' * 12}.lock"):
+        with suppress(OSError), _holding(lock, patience=0):
+            pass
 
 
 @contextmanager

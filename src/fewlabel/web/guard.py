@@ -6,6 +6,7 @@ from secrets import compare_digest
 from fastapi import Request
 from fastapi.responses import JSONResponse
 
+from fewlabel.data.file_names import legible
 from fewlabel.data.limits import MAX_REQUEST_BYTES
 
 # Any port, so that a forwarded one works. Another name may be a site that points itself here.
@@ -37,4 +38,4 @@ def refusal(request: Request, token: str) -> JSONResponse | None:
 
 
 def failure(status: int, message: str) -> JSONResponse:
-    return JSONResponse({"detail": message}, status)
+    return JSONResponse({"detail": legible(message)}, status)
