@@ -1,4 +1,5 @@
 import shutil
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch import nn
 
 from fewlabel.errors import DivergenceError, InputError
 from fewlabel.methods.graph import graph_distill
+from fewlabel.methods.supervised import Supervised
 from fewlabel.store.checkpoint import Checkpoint, checkpoints
 from fewlabel.training import loop, tuning
 
@@ -112,7 +114,17 @@ def test_any_change_that_would_change_the_weights_starts_afresh(fit):
     assert steps(x=X[::-1]) == steps(y=np.roll(Y, 3)) == steps(name="uda") == 4
     assert steps(threshold=0.5) == steps(random_state=1) == 4
     assert steps(augment=lambda batch: batch * 1.02) == steps(network=nn.Linear(4, 3)) == 4
+    frozen = deepcopy(settings["network"])
+    frozen.bias.requires_grad_(False)
+    assert steps(network=frozen) == 4
     assert steps() == 1
+
+
+def test_a_method_of_your_own_carries_on_too(fit):
+    class Mine(Supervised):
+        pass
+
+    assert_resumes(fit, lambda: Mine(max_steps=20, hidden=(8,), random_state=0))
 
 
 def test_a_diverged_run_fails_again_and_is_not_taken_for_a_finished_one(tmp_path):

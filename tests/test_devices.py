@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 import torch
-from samples import NETWORK_METHODS, blobs, quick, stripes
+from samples import NETWORK_METHODS, blobs, brief, quick, stripes
+from torch import nn
+from torch.nn import functional as F
 
 import fewlabel
 from fewlabel import memory
@@ -11,7 +13,9 @@ from fewlabel.devices import draws_so_far, find_device, resume_draws, same_draws
 from fewlabel.errors import InputError
 from fewlabel.store.checkpoint import checkpoints
 from fewlabel.training import loop, tuning
+from fewlabel.training.augment.geometry import within_border
 from fewlabel.training.augment.names import FOR_ANY_ITEMS, FOR_IMAGES
+from fewlabel.training.optimizers import Optimizer
 
 GPU = find_device("auto").type
 NO_GPU = pytest.mark.skipif(GPU == "cpu", reason="needs a GPU")
@@ -58,6 +62,25 @@ def test_an_augmentation_stays_on_the_device(name, device):
     assert not torch.equal(changed, images)
 
 
+def test_a_clamped_grid_repeats_the_border(device):
+    images, grid = torch.rand(4, 3, 5, 9), torch.randn(4, 5, 9, 2)
+    wanted = F.grid_sample(images, grid, padding_mode="border", align_corners=False)
+    got = F.grid_sample(images.to(device), within_border(grid.to(device)), align_corners=False)
+    torch.testing.assert_close(got.cpu(), wanted)
+
+
+def test_sgd_starts_with_no_momentum_after_a_first_step_that_overflows(device, monkeypatch):
+    monkeypatch.setattr(torch, "empty_like", lambda like: torch.full_like(like, torch.nan))
+    weight = nn.Parameter(torch.zeros(3, device=device))
+    sgd, scaler = Optimizer("sgd").build([weight]), torch.amp.GradScaler(device)
+    for slope in (torch.inf, 1.0):
+        sgd.zero_grad()
+        scaler.scale((slope * weight).sum()).backward()
+        scaler.step(sgd)
+        scaler.update()
+    assert weight.tolist() == pytest.approx([-1.9 * sgd.defaults["lr"]] * 3)
+
+
 def test_random_numbers_can_be_seeded_and_resumed(device):
     device = find_device(device)
     with same_draws(device):
@@ -102,9 +125,48 @@ def test_training_that_cannot_fit_in_memory_is_refused(name, settings, cure, dev
         quick(name, device=device, **settings).fit(*blobs()[:2])
 
 
-def test_a_containers_limit_counts_as_the_memory_there_is(monkeypatch, tmp_path):
-    monkeypatch.setattr(memory, "CONTAINER_LIMIT", tmp_path / "memory.max")
-    memory.CONTAINER_LIMIT.write_text("max\n")
-    assert memory.free_memory() > 0
-    memory.CONTAINER_LIMIT.write_text("1000\n")
-    assert memory.free_memory() == 0
+def test_training_that_fits_is_not_refused(monkeypatch, tmp_path):
+    x, y, _ = blobs()
+    monkeypatch.setattr(memory, "free_memory", lambda: 2_000_000)
+    wide = nn.Sequential(nn.Linear(4, 5000), nn.ReLU(), nn.Linear(5000, 4), nn.Linear(4, 3))
+    with pytest.raises(InputError, match="Training on 160 items a step"):
+        brief("entropy-min", network=wide, device="cpu").fit(x, y)
+    brief("supervised", network=wide, device="cpu").fit(x, y)  # It draws no unlabelled items.
+    wide[:3].requires_grad_(False)
+    brief("entropy-min", network=wide, device="cpu").fit(x, y)
+
+    monkeypatch.undo()
+    brief("supervised", hidden=(600, 600)).fit(x, y).save(tmp_path)
+    monkeypatch.setattr(memory, "free_memory", lambda: 2_000_000)
+    assert len(fewlabel.load(tmp_path).predict(x)) == len(x)
+    with pytest.raises(InputError, match="Training these weights"):
+        brief("gan", generator_hidden=(600, 600), device="cpu").fit(x, y)
+
+
+def test_running_out_of_memory_after_all_is_explained(device):
+    with pytest.raises(InputError, match="Training ran out of memory"):
+        quick("instance-knn", dimensions=10**16, device=device).fit(*blobs()[:2])
+
+
+@pytest.mark.parametrize(
+    ("own", "folder", "limit_file", "use"),
+    [
+        ("0::/", "", "memory.max", "anon"),
+        ("0::/jobs/7/step", "jobs/7", "memory.max", "anon"),
+        ("5:cpu:/\n4:memory:/jobs/7", "memory/jobs/7", "memory.limit_in_bytes", "total_rss"),
+        ("4:memory:/docker/7\n0::/", "memory", "memory.limit_in_bytes", "total_rss"),
+    ],
+)
+def test_a_containers_limit_counts_as_the_memory_there_is(
+    own, folder, limit_file, use, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(memory, "GROUPS", tmp_path)
+    monkeypatch.setattr(memory, "OWN_GROUPS", tmp_path / "own")
+    memory.OWN_GROUPS.write_text(f"{own}\n")
+    (group := tmp_path / folder).mkdir(parents=True, exist_ok=True)
+    (group / "memory.stat").write_text(f"file 700\n{use} 300\n")
+    for limit, free in [(1000, 700), (200, 0)]:
+        (group / limit_file).write_text(f"{limit}\n")
+        assert memory.free_memory() == free
+    (group / limit_file).write_text("max\n")
+    assert memory.free_memory() > 1000

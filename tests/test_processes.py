@@ -41,6 +41,7 @@ def test_every_method_stays_in_step_and_a_stopped_run_resumes_exactly(tmp_path):
     assert len(first) == len(second) == len(NETWORK_METHODS) + 7
     for one, other in zip(first, second, strict=True):
         assert one["run"]["steps"] == other["run"]["steps"]
+        assert not any(player["scaler"] for player in other["run"]["players"])
         modules = one["run"]["modules"], other["run"]["modules"]
         torch.testing.assert_close(*modules, rtol=0, atol=0, equal_nan=True)
         assert not torch.equal(torch.cat(one["batches"]), torch.cat(other["batches"]))
@@ -50,6 +51,8 @@ def test_every_method_stays_in_step_and_a_stopped_run_resumes_exactly(tmp_path):
     assert second[-1]["first step"] == 50
     np.testing.assert_array_equal(resumed, unbroken)
     np.testing.assert_array_equal(resumed.argmax(1), blobs()[2])
+    assert "cannot go on together" in (tmp_path / "stopped-0.txt").read_text()
+    assert "another has stopped" in (tmp_path / "stopped-1.txt").read_text()
 
 
 @pytest.fixture

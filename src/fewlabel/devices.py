@@ -59,6 +59,11 @@ def resume_draws(device: torch.device, draws: dict[str, Tensor]) -> None:
         torch.get_device_module(device).set_rng_state(draws[device.type], device)
 
 
+def sent_to(device: torch.device, tensor: Tensor) -> Tensor:
+    """CUDA need not wait for the copy. MPS must, or it may read `tensor` after it is freed."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
 @lru_cache(64)
 def constant(values: tuple[float, ...], device: torch.device) -> Tensor:
     """Copied to the device once: each copy makes a GPU wait. Never change it in place."""

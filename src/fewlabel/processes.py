@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import timedelta
+from threading import Event
 from typing import Any, NamedTuple, TypeVar
 
 from fewlabel.errors import DivergenceError, InputError
@@ -31,20 +32,16 @@ class Team(NamedTuple):
 
 _idle: ContextVar[Team | None] = ContextVar("idle team", default=None)
 _at_work: ContextVar[Team | None] = ContextVar("team at work", default=None)
+_out_of_step = Event()
+"""Set once the first process has left a job early: it cannot know what the others wait for."""
 
 
 def distributed(program: Callable[[], Result]) -> Result | None:
     """Run `program`. Under `torchrun` only the first process does, and the others help it."""
     if "LOCAL_RANK" not in os.environ or int(os.environ.get("WORLD_SIZE", 1)) == 1:
         return program()
-    import torch
-    from accelerate import PartialState
-
-    state = PartialState(cpu=not torch.cuda.is_available())
-    cpu_group = torch.distributed.new_group(backend="gloo", timeout=LONGEST_WAIT)
-    team = Team(state.process_index, state.num_processes, cpu_group)
-    atexit.register(state.destroy_process_group)
-    if state.is_main_process:
+    team = _join()
+    if team.rank == 0:
         return _lead(team, program)
     _serve(team)
     return None
@@ -57,8 +54,13 @@ def together(job: Callable[[], Result]) -> Result:
     import cloudpickle  # A user's augmentation may be a lambda.
 
     _broadcast(team, cloudpickle.dumps(job))
-    with _set(_idle, None), _set(_at_work, team):
-        return job()
+    try:
+        with _set(_idle, None), _set(_at_work, team):
+            return job()
+    except BaseException as error:
+        if not isinstance(error, DivergenceError):
+            _out_of_step.set()
+        raise
 
 
 def team_at_work() -> Team:
@@ -85,6 +87,12 @@ def shared_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
     return [shares[at % team.size][at // team.size] for at in range(len(items))]
 
 
+def agreed(value: Result) -> Result | None:
+    """`value` if every process has the same, and otherwise None."""
+    values = shared_map(lambda _: value, range(team_at_work().size))
+    return value if all(other == value for other in values) else None
+
+
 @contextmanager
 def talking() -> Iterator[None]:
     """PyTorch reports a lost process as a RuntimeError about a socket."""
@@ -93,8 +101,23 @@ def talking() -> Iterator[None]:
     except RuntimeError as error:
         raise InputError(
             f"Process {os.environ['RANK']} stops because another has stopped or cannot be "
-            "reached. That one's message gives the cause."
+            f"reached. That one's message gives the cause. PyTorch says: {error}"
         ) from error
+
+
+def _join() -> Team:
+    import torch
+    from accelerate import PartialState
+
+    # With no backend named, Accelerate prefers MPI, to which each process of torchrun is alone.
+    on_cpus: dict[str, Any] = {"cpu": True, "backend": "gloo"}
+    try:
+        state = PartialState(**{} if torch.cuda.is_available() else on_cpus)
+    except NotImplementedError as error:  # For some cards. Its message gives the cure.
+        raise InputError(str(error)) from error
+    atexit.register(state.destroy_process_group)
+    cpu_group = torch.distributed.new_group(backend="gloo", timeout=LONGEST_WAIT)
+    return Team(state.process_index, state.num_processes, cpu_group)
 
 
 def _lead(team: Team, program: Callable[[], Result]) -> Result:
@@ -122,6 +145,11 @@ def _serve(team: Team) -> None:
 def _broadcast(team: Team, value: Any) -> Any:
     import torch.distributed
 
+    if _out_of_step.is_set():
+        raise InputError(
+            "The processes cannot go on together after an error in their shared work. "
+            "Mend its cause and start them again, or run in one process."
+        )
     box = [value]
     with talking():
         torch.distributed.broadcast_object_list(box, src=0, group=team.cpu_group)

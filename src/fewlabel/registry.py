@@ -209,10 +209,15 @@ def method_class(name: str) -> "type[Method]":
     return getattr(import_module(f"fewlabel.{module}"), class_name)
 
 
+def listed_name(cls: type) -> str | None:
+    """None for a class of the user's own."""
+    names = {f"fewlabel.{entry.path}": name for name, entry in METHODS.items()}
+    return names.get(f"{cls.__module__}.{cls.__name__}")
+
+
 def method_name(cls: type) -> str:
-    for name, entry in METHODS.items():
-        if f"fewlabel.{entry.path}" == f"{cls.__module__}.{cls.__name__}":
-            return name
+    if name := listed_name(cls):
+        return name
     raise InputError(f"A model folder cannot hold your own {cls.__name__}. Use pickle instead.")
 
 

@@ -2,21 +2,22 @@
 
 import os
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from fewlabel.errors import DivergenceError
+from fewlabel.errors import DivergenceError, InputError
 from fewlabel.methods.graph import graph_distill
-from fewlabel.processes import distributed
+from fewlabel.processes import distributed, team_at_work, together
 from fewlabel.store.checkpoint import checkpoints
-from fewlabel.training import batches, loop
+from fewlabel.training import batches, loop, tuning
 
 sys.path.append(str(Path(__file__).parent.parent))
 from samples import NETWORK_METHODS, blobs, quick, stripes
 
+RANK = int(os.environ["RANK"])
 runs = []
 advance, draw = loop._Run.advance, batches._draw
 
@@ -57,6 +58,26 @@ def program():
 
 loop._Run.advance, batches._draw = watched_advance, watched_draw
 graph_distill.FEWEST_STEPS_A_ROUND = 4
-distributed(program)
+tuning._own_precision = lambda *_: torch.float16 if RANK else None  # As on unlike machines.
+with checkpoints(f"around-{RANK}", every=0) if RANK else nullcontext():
+    distributed(program)
+    assert not Path("around-1").exists()
 held = [entry | {"run": entry["run"].state_dict()} for entry in runs]
-torch.save(held, f"process-{os.environ['RANK']}.pt")
+torch.save(held, f"process-{RANK}.pt")
+
+
+def fail_alone():
+    if team_at_work().rank == 0:
+        raise InputError("Only here.")
+
+
+def go_on_regardless():
+    with suppress(InputError):
+        together(fail_alone)
+    together(lambda: print("out of step"))
+
+
+try:
+    distributed(go_on_regardless)
+except InputError as error:
+    Path(f"stopped-{RANK}.txt").write_text(str(error))

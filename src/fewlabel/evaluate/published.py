@@ -68,9 +68,8 @@ def prepare(train: Array, test: Array, pixels: str) -> tuple[Array, Array]:
     rows -= mean
     test_rows -= mean
     if pixels == "standardized":
-        return (rows / rows.std()).reshape(train.shape), (test_rows / rows.std()).reshape(
-            test.shape
-        )
+        spread = rows.std()
+        return (rows / spread).reshape(train.shape), (test_rows / spread).reshape(test.shape)
     variances, axes = linalg.eigh(rows.T @ rows / len(rows), driver="evd")
     whiten = axes / np.sqrt(np.maximum(variances, 0) + WHITENING_FLOOR) @ axes.T
     return (rows @ whiten).reshape(train.shape), (test_rows @ whiten).reshape(test.shape)

@@ -17,12 +17,12 @@ from fewlabel.errors import InputError
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import BelowOne, Count, CountOrZero, Positive, Weight
 from fewlabel.processes import together
-from fewlabel.registry import method_name
+from fewlabel.registry import listed_name
 from fewlabel.store.checkpoint import checkpoints_of
 from fewlabel.training.augment.names import AugmentationSetting, find_augmentation
 from fewlabel.training.batches import Step, TrainingSet, as_tensor
 from fewlabel.training.fingerprint import fingerprint
-from fewlabel.training.footprint import require_room_for_items, require_room_for_steps
+from fewlabel.training.footprint import lack_of_room_explained, require_room_for_steps
 from fewlabel.training.inference import logits_of, require_fit, seconds_to_predict
 from fewlabel.training.loop import Plan, train
 from fewlabel.training.losses import cross_entropy, entropy, log_probabilities
@@ -30,7 +30,7 @@ from fewlabel.training.networks import Design
 from fewlabel.training.optimizers import Optimizer
 from fewlabel.training.pretrain import pretrain
 from fewlabel.training.schedules import Schedule, linear_ramp
-from fewlabel.training.tuning import channels_last, mixed_precision
+from fewlabel.training.tuning import channels_last, mixed_precision, placed_on
 
 PASSES_OVER_SMALL_DATA = 300
 
@@ -167,10 +167,10 @@ class NetworkMethod(Method):
     def _fit(self, x: Array, codes: Ints) -> Floats:
         return together(partial(self._fit_seeded, x, codes, self._seed()))
 
+    @lack_of_room_explained()
     def _fit_seeded(self, x: Array, codes: Ints, seed: int) -> Floats:
         start, device = perf_counter(), find_device(self.device)
         self.input_shape_ = x.shape[1:]
-        require_room_for_items(x.nbytes, device)
         data = TrainingSet(
             as_tensor(x).to(device),
             torch.as_tensor(codes, device=device),
@@ -179,10 +179,10 @@ class NetworkMethod(Method):
         )
         with same_draws(device):
             seed_draws(device, seed)
-            network = self._new_network().to(device)
-            require_room_for_steps(network, data)
+            network = placed_on(device, self._new_network())
             checkpoints = checkpoints_of(partial(self._run_name, x, codes, seed))
             plan = replace(self._plan(data, network), checkpoints=checkpoints)
+            require_room_for_steps(network, data, self._items_a_step(data), plan.precision)
             if self.time_budget:
                 plan = plan.shortened(
                     seconds_to_predict(network, x, device) + perf_counter() - start
@@ -192,6 +192,9 @@ class NetworkMethod(Method):
                 plan = replace(plan, seconds=plan.seconds and plan.seconds * 0.75)
             return self._train(network, data, plan, x)
 
+    def _items_a_step(self, data: TrainingSet) -> int:
+        return data.batch_size + data.unlabeled_size
+
     def _run_name(self, x: Array, codes: Ints, seed: int) -> str:
         """A stopped run carries on with any device or time budget, and unseeded with any seed."""
         free = {
@@ -200,7 +203,8 @@ class NetworkMethod(Method):
             "random_state": None if self.random_state is None else seed,
         }
         parameters = self.get_params(deep=False) | free
-        return f"{method_name(type(self))}-{fingerprint(parameters, x, codes)}"
+        name = listed_name(type(self)) or type(self).__name__
+        return f"{name}-{fingerprint(parameters, x, codes)}"
 
     def _train(self, network: nn.Module, data: TrainingSet, plan: Plan, x: Array) -> Floats:
         """Set `network_`, and return the items' class probabilities."""

@@ -1,7 +1,7 @@
 """The labels-only baseline."""
 
 from fewlabel.methods.network import Loss, NetworkMethod
-from fewlabel.training.batches import Step
+from fewlabel.training.batches import Step, TrainingSet
 
 
 class Supervised(NetworkMethod):
@@ -15,3 +15,6 @@ class Supervised(NetworkMethod):
 
     def loss(self, step: Step) -> Loss:
         return Loss(self.labeled_loss(step.logits(step.x)[0], step))
+
+    def _items_a_step(self, data: TrainingSet) -> int:
+        return super()._items_a_step(data) if self.entropy_weight else data.batch_size

@@ -14,7 +14,7 @@ def average_over_processes(tensors: Sequence[Tensor]) -> None:
     """In place, and in one message."""
     if (size := team_at_work().size) == 1:
         return
-    flat = torch.cat([tensor.flatten() for tensor in tensors])
+    flat = _sendable(torch.cat([tensor.flatten() for tensor in tensors]))
     with talking():
         torch.distributed.all_reduce(flat, group=_group_for(flat))
     means = flat.div_(size).split([tensor.numel() for tensor in tensors])
@@ -52,10 +52,16 @@ def on_cpu(tree: Any) -> Any:
 def _joined(batch: Tensor) -> Tensor:
     if (size := team_at_work().size) == 1:
         return batch
-    batches = [torch.empty_like(batch) for _ in range(size)]
+    own = _sendable(batch)
+    batches = [torch.empty_like(own) for _ in range(size)]
     with talking():
-        torch.distributed.all_gather(batches, batch.contiguous(), _group_for(batch))
-    return torch.cat(batches)
+        torch.distributed.all_gather(batches, own, _group_for(own))
+    return torch.cat(batches).to(batch.device)
+
+
+def _sendable(tensor: Tensor) -> Tensor:
+    """Only CUDA devices talk to each other. Any other, such as MPS, goes through the CPU."""
+    return (tensor if tensor.is_cuda else tensor.cpu()).contiguous()
 
 
 def _group_for(tensor: Tensor) -> Any:

@@ -17,7 +17,9 @@ def fingerprint(parameters: dict[str, Any], x: Array, codes: Ints) -> str:
     def describe(value: Any) -> Any:
         if isinstance(value, nn.Module):
             weights = value.state_dict().values()
-            return [repr(value), *(_digest(w.detach().cpu().double().numpy()) for w in weights)]
+            digests = [_digest(w.detach().cpu().double().numpy()) for w in weights]
+            frozen = [name for name, w in value.named_parameters() if not w.requires_grad]
+            return [repr(value), *digests, *frozen]
         if callable(value):  # An augmentation is known by what it does.
             with same_draws(cpu := torch.device("cpu")):
                 seed_draws(cpu, 0)

@@ -1,56 +1,78 @@
-"""How much memory training will take, checked before any of it is asked for."""
+"""How much memory training will take, checked before it is asked for.
 
-from collections.abc import Sequence
+Each figure is the least that is needed, so that nothing which would fit is refused.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
+from fewlabel.errors import InputError
 from fewlabel.memory import require_memory
 from fewlabel.training.batches import TrainingSet, own_share
 
-BYTES_A_WEIGHT = 20
-"""A float32 for the weight, its gradient, two moments and the running average."""
+SMALLER_NETWORK = "Lower the widths in hidden, generator_hidden or latent, or use fewer columns."
+SMALLER_STEPS = "Lower batch_size or unlabeled_ratio, or use a smaller network."
+OUT_OF_MEMORY = ("out of memory", "DefaultCPUAllocator")
+"""In PyTorch's errors from a GPU, and from the CPU. Only CUDA's have a type of their own."""
 
 
 def require_room_for_layers(widths: Sequence[int]) -> None:
+    """To build them, which a model that only predicts must do too."""
     weights = sum(before * width for before, width in pairwise(widths))
-    require_memory(
-        BYTES_A_WEIGHT * weights,
-        f"A dense network of {weights:,} weights",
-        "Lower the widths in hidden, generator_hidden or latent, or use fewer columns.",
-    )
+    require_memory(4 * weights, f"A dense network of {weights:,} weights", SMALLER_NETWORK)
 
 
-def require_room_for_items(size: int, device: torch.device) -> None:
-    """A GPU holds all the items, which take `size` bytes."""
-    if device.type == "cuda":
-        cure = "Use fewer items, or device='cpu'."
-        require_memory(size, "Holding the items on the GPU", cure, _free(device))
+def require_room_for_updates(module: nn.Module, device: torch.device) -> None:
+    """Each weight that is trained gets a gradient, and at least one moment."""
+    size = sum(weight.nbytes for weight in module.parameters() if weight.requires_grad)
+    require_memory(2 * size, "Training these weights", SMALLER_NETWORK, _free(device))
 
 
-def require_room_for_steps(network: nn.Module, data: TrainingSet) -> None:
-    """A step keeps every layer's outputs for the whole batch."""
-    sample, batch = data.sample(2), own_share(data.batch_size + data.unlabeled_size)
-    outputs = {sample.untyped_storage().data_ptr(): sample}
+def require_room_for_steps(
+    network: nn.Module, data: TrainingSet, items: int, precision: torch.dtype | None
+) -> None:
+    """A step on so many `items` holds them, and what the backward pass needs of each."""
+    sample, batch = data.sample(2).clone(), own_share(items)
+    an_item = _bytes_kept(deepcopy(network), sample) / len(sample) / (2 if precision else 1)
+    work = f"Training on {batch:,} items a step"
+    require_memory(batch * an_item, work, SMALLER_STEPS, _free(sample.device))
 
-    def keep(_: nn.Module, __: object, output: object) -> None:
-        if isinstance(output, Tensor):  # A view, or a result made in place, takes no more room.
-            outputs[output.untyped_storage().data_ptr()] = output
 
-    hooks = [layer.register_forward_hook(keep) for layer in network.modules()]
-    with torch.no_grad():
+@contextmanager
+def lack_of_room_explained() -> Iterator[None]:
+    """For work that passes these checks, and still does not fit."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not any(words in str(error) for words in OUT_OF_MEMORY):
+            raise
+        raise InputError(
+            f"Training ran out of memory. {SMALLER_STEPS} A GPU also holds all the items: "
+            "use fewer, or device='cpu'."
+        ) from error
+
+
+def _bytes_kept(network: nn.Module, sample: Tensor) -> int:
+    """Frozen layers keep nothing, and views of one tensor count once."""
+    kept = {_place(sample): sample}
+
+    def keep(tensor: Tensor) -> None:
+        if tensor.ndim and len(tensor) == len(sample):  # Not a weight, or one's copy.
+            kept[_place(tensor)] = tensor.detach()
+
+    with torch.autograd.graph.saved_tensors_hooks(keep, lambda _: sample):  # No backward follows.
         network.eval()(sample)
-    for hook in hooks:
-        hook.remove()
-    an_item = sum(output.nbytes for output in outputs.values()) / len(sample)
-    weights = sum(weight.numel() for weight in network.parameters())
-    require_memory(
-        batch * an_item + (BYTES_A_WEIGHT - 4) * weights,
-        f"Training on {batch:,} items a step",
-        "Lower batch_size or unlabeled_ratio, or use a smaller network.",
-        _free(sample.device),
-    )
+    weights = set(map(_place, network.parameters()))
+    return sum(tensor.nbytes for place, tensor in kept.items() if place not in weights)
+
+
+def _place(tensor: Tensor) -> int:
+    return tensor.untyped_storage().data_ptr()
 
 
 def _free(device: torch.device) -> int | None:

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from fewlabel.errors import InputError
 from fewlabel.training.footprint import require_room_for_layers
-from fewlabel.training.layers import RowNorm
+from fewlabel.training.layers import RowNorm, Shrink
 
 Body = Literal["dense", "convolutional"]
 SMALLEST_DEVIATION = 0.1
@@ -34,7 +34,7 @@ def upsampler(inputs: int, shape: tuple[int, ...]) -> nn.Sequential:
     layers: list[nn.Module] = [nn.Linear(inputs, math.prod(grid)), nn.Unflatten(1, grid)]
     for before, width in pairwise([512, 256, 128, shape[0]]):
         layers += [nn.BatchNorm2d(before), nn.ReLU(), nn.ConvTranspose2d(before, width, 4, 2, 1)]
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(shape[1:]), nn.Flatten())
+    return nn.Sequential(*layers, Shrink(shape[1:]), nn.Flatten())
 
 
 class Decoder(nn.Module):
@@ -105,9 +105,8 @@ class Gaussian(NamedTuple):
 
     def divergence(self) -> Tensor:
         """KL(q || N(0, I))."""
-        return ((self.mean.square() + self.deviation.square() - 1) / 2 - self.deviation.log()).sum(
-            -1
-        )
+        each = (self.mean.square() + self.deviation.square() - 1) / 2 - self.deviation.log()
+        return each.sum(-1)
 
 
 class AutoEncoder(nn.Module):

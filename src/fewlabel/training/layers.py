@@ -11,9 +11,12 @@ def drop_at_random(x: Tensor, share: float) -> Tensor:
     """Zero this share of the entries (to the nearest 1/256), and scale up the rest to match.
 
     One 64-bit draw serves eight entries: on a CPU, a draw for each costs as much as the layer.
+    A GPU does better with PyTorch's own dropout, and MPS cannot draw 64 bits.
     """
     dropped = min(round(256 * share), 255)
-    words = torch.empty(math.ceil(x.numel() / 8), dtype=torch.int64, device=x.device)
+    if not x.is_cpu:
+        return F.dropout(x, dropped / 256)
+    words = torch.empty(math.ceil(x.numel() / 8), dtype=torch.int64)
     random_bytes = words.random_(-(2**63), None).view(torch.uint8)[: x.numel()].view(x.shape)
     return x * random_bytes.ge_(dropped).to(x.dtype).div_(1 - dropped / 256)
 
@@ -46,6 +49,13 @@ class Positions(nn.Module):
 class Mean(nn.Module):
     def forward(self, positions: Tensor) -> Tensor:
         return positions.mean(1)
+
+
+class Shrink(nn.AdaptiveAvgPool2d):
+    """MPS can shrink an image only by a whole factor, so there the CPU stands in."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.cpu() if input.is_mps else input).to(input.device)
 
 
 class RowNorm(nn.BatchNorm1d):

@@ -20,6 +20,7 @@ from fewlabel.training.augment.names import Augmentation, unchanged
 from fewlabel.training.averages import WeightAverage, running_decay
 from fewlabel.training.batches import Step, TrainingSet
 from fewlabel.training.exchange import follow_first, on_cpu
+from fewlabel.training.footprint import require_room_for_updates
 from fewlabel.training.optimizers import Optimizer
 from fewlabel.training.player import Objective, Player
 
@@ -75,7 +76,7 @@ def train(
     start = perf_counter()
     run = _Run(network, nn.Module() if state is None else state, loss, data, plan)
     plan = plan.shortened(perf_counter() - start)
-    checkpoint = next(plan.checkpoints, None)
+    checkpoint = None if team_at_work().rank else next(plan.checkpoints, None)
     if saved := from_first(lambda: checkpoint and checkpoint.read()):
         run.load_state_dict(saved)
     start, saver = perf_counter() - run.seconds, _Saver(run, checkpoint)
@@ -105,6 +106,7 @@ class _Run:
         self.network, self.state, self.data, self.plan = network, state, data, plan
         self.device, self.steps, self.seconds = data.items.device, 0, 0.0
         trained = nn.ModuleList([network, state]).to(self.device).train()
+        require_room_for_updates(trained, self.device)
         self.teacher = _new_teacher(network, plan)
         self.modules = nn.ModuleList([network, state, *[self.teacher] * bool(plan.averaging)])
         follow_first(self.modules)

@@ -3,12 +3,14 @@
 import torch
 from torch import Tensor
 
+from fewlabel.devices import sent_to
+
 
 def draw_shares(alpha: float, count: int, device: torch.device) -> Tensor:
     """`count` draws from Beta(alpha, alpha). At 0 that is 1: nothing is mixed in."""
     if not alpha:
         return torch.ones(count, device=device)
-    return torch.distributions.Beta(alpha, alpha).sample((count,)).to(device, non_blocking=True)
+    return sent_to(device, torch.distributions.Beta(alpha, alpha).sample((count,)))
 
 
 def mix(rows: Tensor, partners: Tensor, shares: Tensor) -> Tensor:

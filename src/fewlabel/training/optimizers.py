@@ -31,10 +31,17 @@ class Optimizer:
             {"params": [w for w in weights if w.ndim > 1], "weight_decay": decay},
             {"params": [w for w in weights if w.ndim <= 1], "weight_decay": 0},
         ]
+        fused = not weights[0].is_mps  # There, not every fused kernel takes a scaled loss.
         if self.name == "adamw":
-            return torch.optim.AdamW(groups, betas=(self.momentum, 0.999), fused=True)
-        nesterov = self.momentum > 0
-        return torch.optim.SGD(groups, momentum=self.momentum, nesterov=nesterov, fused=True)
+            return torch.optim.AdamW(groups, betas=(self.momentum, 0.999), fused=fused)
+        sgd = torch.optim.SGD(
+            groups, momentum=self.momentum, nesterov=self.momentum > 0, fused=fused
+        )
+        # Fused SGD leaves a weight's momentum unset if the weight misses the first step, as all
+        # do when that overflows in float16.
+        for weight in weights if self.momentum else ():
+            sgd.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
+        return sgd
 
     def settings_at(self, progress: float) -> dict[str, float]:
         """Lee's rate is e(t) = rate * 0.998^t, and his p(t) rises from 0.5 to 0.99 at epoch 500."""

@@ -13,6 +13,9 @@ from fewlabel.training.optimizers import Optimizer
 
 Objective = Callable[[Step], Tensor]
 
+CACHES_CASTS = torch.__version__ >= "2.13"
+"""In older releases, a weight first cast in a pass with no gradient gets none in later passes."""
+
 
 class Player:
     def __init__(
@@ -28,7 +31,8 @@ class Player:
 
     def move(self, step: Step) -> Tensor:
         """Make one update, and return the loss."""
-        with torch.autocast(self.device_type, self.precision, self.precision is not None):
+        mixed = self.precision is not None
+        with torch.autocast(self.device_type, self.precision, mixed, cache_enabled=CACHES_CASTS):
             value = self.loss(step)
         for weight in self.weights:
             weight.grad = None
@@ -49,7 +53,7 @@ class Player:
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         for weight, moments in zip(self.weights, saved["moments"], strict=True):
-            self.optimizer.state[weight] = {key: _like(weight, m) for key, m in moments.items()}
+            self.optimizer.state[weight] |= {key: _like(weight, m) for key, m in moments.items()}
         if saved["scaler"]:
             self.scaler.load_state_dict(saved["scaler"])
 

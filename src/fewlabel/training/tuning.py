@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from fewlabel.devices import low_precision, same_draws
+from fewlabel.processes import agreed
 
 TOLERANCE = 0.15
 """How far 16 bits may move the logits, as a share of how far they differ between items."""
@@ -24,8 +25,21 @@ def channels_last(network: nn.Module, shape: tuple[int, ...]) -> nn.Module:
     return converted
 
 
+def placed_on(device: torch.device, network: nn.Module) -> nn.Module:
+    """`network`, ready to train there. On MPS, channels-last gives batch norm wrong gradients."""
+    layout = torch.contiguous_format if device.type == "mps" else torch.preserve_format
+    return network.to(device, memory_format=layout)  # type: ignore[call-overload]
+
+
 def mixed_precision(network: nn.Module, sample: Tensor) -> torch.dtype | None:
-    """A 16-bit type that is faster here, and leaves the network's outputs nearly as they are."""
+    """A 16-bit type that is faster here, and leaves the network's outputs nearly as they are.
+
+    All processes must agree on it, or they would average scaled gradients with unscaled ones.
+    """
+    return agreed(_own_precision(network, sample))
+
+
+def _own_precision(network: nn.Module, sample: Tensor) -> torch.dtype | None:
     large = sample.ndim == 4 or sum(weight.numel() for weight in network.parameters()) > 500_000
     if not (large and (dtype := low_precision(sample.device))):
         return None

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from fewlabel.arrays import Array
-from fewlabel.devices import same_draws
+from fewlabel.devices import same_draws, seed_draws
 from fewlabel.errors import InputError, unknown_name
 from fewlabel.methods.network import NetworkMethod
 from fewlabel.methods.parameters import Count
@@ -61,9 +61,10 @@ class Generative(NetworkMethod):
         check_is_fitted(self, "transduction_")
         if not (isinstance(count, int | np.integer) and count > 0):
             raise InputError(f"count must be a whole number of 1 or more, not {count!r}.")
-        self.generator_.cpu().eval(), self.network_.cpu()
-        with torch.no_grad(), same_draws(torch.device("cpu")):
-            torch.manual_seed(check_random_state(seed).randint(2**31 - 1))
+        self.generator_.cpu().eval()
+        self.network_.cpu()
+        with torch.no_grad(), same_draws(cpu := torch.device("cpu")):
+            seed_draws(cpu, check_random_state(seed).randint(2**31 - 1))
             return self.encoder_.decode(decode(torch.randn(count, self.latent)).numpy())
 
 

@@ -87,7 +87,8 @@ class Syllabus(nn.Module):
     def _describe(self, rows: Ints) -> None:
         self.rows, self.codes = rows, self.data.codes[rows].cpu().numpy()
         self.items = self.data.items if len(rows) == len(self.data.items) else self.data.items[rows]
-        self.features = edge_features(self.items) if self.items.ndim == 4 else _scaled(self.items)
+        items = self.items.cpu() if self.items.is_mps else self.items  # MPS cannot shrink them.
+        self.features = edge_features(items) if items.ndim == 4 else _scaled(items)
 
     def _choose(self, progress: float, repeats: Ints) -> None:
         """Leave out the least sure of each class: fewer as the run goes on."""

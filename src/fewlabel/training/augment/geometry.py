@@ -31,7 +31,15 @@ def warp(
             knots = 2 * bend * torch.randn(count, 2, KNOTS, KNOTS, device=images.device)
             grid += _spline(y / height) @ knots @ _spline(x / width).T
         grid = grid.permute(0, 2, 3, 1)
+        if outside == "border" and not images.is_cpu:  # MPS has long had only "zeros".
+            grid, outside = within_border(grid), "zeros"
         return F.grid_sample(images, grid, padding_mode=outside, align_corners=False)
+
+
+def within_border(grid: Tensor) -> Tensor:
+    """An N x H x W x 2 sampling grid, held to the centres of the outermost pixels."""
+    edge = constant((1 - 1 / grid.shape[2], 1 - 1 / grid.shape[1]), grid.device)
+    return grid.minimum(edge).maximum(-edge)
 
 
 def rotate(images: Tensor, degrees: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from fewlabel.devices import sent_to
 from fewlabel.errors import InputError, unknown_name
 from fewlabel.training.augment import colour, geometry
 
@@ -136,7 +137,7 @@ def _apply(
     """
     order = choices.argsort(stable=True)
     sizes = choices.bincount(minlength=len(operations)).tolist()
-    strengths, order = (t.to(images.device, non_blocking=True) for t in (strengths[order], order))
+    strengths, order = sent_to(images.device, strengths[order]), sent_to(images.device, order)
     # Pixels outside 0 to 1, such as standardised ones, are brought there and back.
     low, high = images.aminmax()
     low, span = low.clamp(max=0), high.clamp(min=1) - low.clamp(max=0)
