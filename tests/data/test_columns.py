@@ -32,6 +32,7 @@ def conformed(values, kind, **options):
         ("zone", pd.Categorical([1, 2, 3] * 40), "category"),
         ("version", ["1.2.10", "1.3.11"] * 60, "category"),
         ("day", [f"{n % 28 + 1}/03/2024" for n in ROWS], "date"),
+        ("order_date", [20240101 + n % 28 for n in ROWS], "date"),
         ("created_at", [45000 + n for n in ROWS], "date"),
         ("note", [f"late {n}" for n in ROWS], "text"),
         ("note", ["my card has not come", "how do I close my account"] * 60, "text"),
@@ -69,6 +70,8 @@ def test_a_lone_column_is_a_feature_even_if_it_counts_up():
         (["12.5-", "-$3", "$ (4.00)", "(5%)", "$ -"], [-12.5, -3, -4, -0.05, nan]),
         (["CHF 1\u2019234.50", "R$ 7", "1\u2009000 zł", "1,00,000"], [1234.5, 7, 1000, 100_000]),
         (["2,5", 1.234, "1.234", "7\0"], [2.5, 1.234, 1234, 7]),
+        (["12kg", "3.5 kg"], [12, 3.5]),
+        (["Rs. 2,915.50", "INR 7"], [2915.5, 7]),
         (["12 kg", "+3.5 kg"], [12, 3.5]),
         (["1e3", "inf", "", "#DIV/0!", "?", None], [1000, nan, nan, nan, nan, nan]),
     ],
@@ -110,6 +113,20 @@ def test_stray_cells_are_reported_and_many_are_refused():
 def test_dates_as_typed(typed):
     expected = [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-02-01 21:05")]
     assert conformed(typed, "date").tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        ["Thu, 01/02/2024", "Tue, 13/02/2024"],
+        ["Thursday 01/02/2024", "Tue 13/02/2024"],
+        ["Donnerstag, 1. Februar 2024", "Dienstag, 13. Februar 2024"],
+        ["Thu Feb  1 00:00:00 2024", "Tue Feb 13 01:00:00 +0100 2024"],
+        ["20240201", 20240213],
+    ],
+)
+def test_dates_with_a_weekday_or_no_separators(typed):
+    assert conformed(typed, "date").tolist() == [pd.Timestamp(2024, 2, day) for day in (1, 13)]
 
 
 def test_an_unclear_order_of_day_and_month_is_refused():

@@ -15,6 +15,7 @@ import pytest
 from fewlabel.data import delimited, parquet, table, text_file
 from fewlabel.data.cells import as_text
 from fewlabel.data.dataset import read_dataset
+from fewlabel.data.display import Display
 from fewlabel.data.formats import read_table
 from fewlabel.data.write import write_labeled
 from fewlabel.errors import InputError
@@ -61,6 +62,8 @@ FORMS = {
     ),
     "subtotals": CLEAN.replace("good\n", "good\nSubtotal,,,\n") + "Total,,,\nAverage:,,,\n",
     "line of dashes": HEADER + "-----,----,----,-----\n" + BODY,
+    "guarded digits in quotes": CLEAN.replace("\n3,", '\n"=""3""",'),
+    "a gap before an item": CLEAN.replace("\n4,", "\n\n4,"),
     "guarded digits": CLEAN.replace("\n3,", '\n="3",'),
     "spare separators": HEADER + BODY.replace("\n", ",,\n"),
     "end-of-file mark": CLEAN + "\x1a",
@@ -155,6 +158,10 @@ REFUSED = [
     ("a.xls", "<html><table>", "web page"),
     ("a.csv", "a,b,label\n1,2,x\nb,a,label\n3,4,y\n", "row 3, repeats the header in another"),
     ("a.csv", "d,label\n31/01/2024,a\n01/31/2024,b\n", "day first, but also '01/31/2024'"),
+    ("a.csv", "id,text,label\n1,a b,x\n2,c\nd,y\n3,e f,\n", "row 3, seems to go on"),
+    ("a.csv", CLEAN + "\nshop,staff\n" + "North,3\n" * 4, "row 7, starts a second table"),
+    ("a.json", '{"data": [{"x": 1, "label": "a"}]}', "in one object"),
+    ("a.jsonl", '{"b": 1}\n{"a":' + "[" * 30 + "]" * 30 + "}", "20 levels"),
     ("a.docx", "text", "known format"),
 ]
 
@@ -253,6 +260,70 @@ def test_a_column_may_be_named_after_one_of_its_values(saved):
 def test_a_row_that_is_broken_in_two_is_named(saved):
     (note,) = read_table(saved("a,b,c,label\n1,2,3,x\n4,one\ntwo,6,y\n7,8,9\n")).notes
     assert note.startswith("Row 3 ends early")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "text,label\nit was cold,a\nnice and\nwarm,b\nnot again,\n",
+        "label,text\na,it was cold\nand late\n" + "b,nice\n" * 20,
+    ],
+)
+def test_a_short_row_is_named_where_the_others_are_whole(saved, text):
+    (note,) = read_table(saved(text)).notes
+    assert note.startswith("Row 3 ends early")
+    assert read_table(saved(FORMS["short rows"])).notes == []
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize(
+    "below",
+    [
+        [["label", "count"], ["good", 2], ["bad", 2], ["Total", 4]],
+        [["Summary"], ["shop", "mean", "least", "kind", "staff"], ["North", 2.5, 1, "big", 3]],
+        [["Summary"], [], ["least", "most"], [2.25, 1200.5]],
+    ],
+)
+def test_a_summary_below_the_table_is_no_items(saved, tmp_path, suffix, below):
+    frame = pd.read_csv(saved(CLEAN + BODY))
+    rows = [list(frame), *frame.fillna("").to_numpy().tolist(), [], *below]
+    file = tmp_path / f"a.{suffix}"
+    save = pd.DataFrame.to_csv if suffix == "csv" else pd.DataFrame.to_excel
+    width = max(map(len, rows))
+    save(
+        pd.DataFrame([row + [""] * (width - len(row)) for row in rows]),
+        file,
+        header=False,
+        index=False,
+    )
+    dataset = read_dataset(file)
+    assert dataset.labels.tolist() == ["bad", "good", None, None] * 2
+    assert dataset.items["price"].tolist() == [1200.5, 2.25, 3, 4] * 2
+    assert "The rows from 11 on were skipped as a second table." in dataset.notes
+
+
+def test_an_odd_item_after_a_gap_starts_no_table(saved):
+    rows = [f"T{n}0,{n}.5,{'ab'[n % 2]}\n" for n in range(9)]
+    rows[6] = "\nT60,tall,\n"
+    assert len(read_dataset(saved("".join(["id,height,label\n", *rows]))).ids) == 9
+
+
+@pytest.mark.parametrize("word", ["café", "Köln", "Málaga", "£12", "Müller", "niño"])
+def test_one_accent_does_not_pass_for_a_rare_code_page(saved, word):
+    text = f"id,amount,name,label\n0,0.0,other,a\n1,3.7,{word},b\n2,7.4,{word},a\n"
+    assert read_table(saved(text, encoding="cp1252")).cells["name"].iloc[1] == word
+
+
+def test_a_merged_cell_counts_once_in_the_digests_of_a_label_log(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["x", "shop", "label"], [1.5, "North", "a"], [2.5, None, "b"], [3.5, "South"]]:
+        book.active.append(row)
+    book.save(tmp_path / "plain.xlsx")
+    book.active.merge_cells("B2:B3")
+    book.save(tmp_path / "merged.xlsx")
+    plain, merged = (read_dataset(tmp_path / f"{name}.xlsx") for name in ("plain", "merged"))
+    assert merged.items["shop"].tolist() == ["north", "north", "south"]
+    assert all(Display(plain).digest(row) == Display(merged).digest(row) for row in range(3))
 
 
 def test_accents_far_down_a_file_tell_its_encoding(saved):

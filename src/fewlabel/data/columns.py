@@ -11,7 +11,7 @@ import pandas as pd
 
 from fewlabel.arrays import Mask
 from fewlabel.data.cells import NO_VALUE, as_text, name_key
-from fewlabel.data.dates import holds_day_counts, looks_like_date
+from fewlabel.data.dates import holds_dates_as_numbers, looks_like_date
 from fewlabel.data.habits import HABITS, Clues, Habits
 from fewlabel.data.identifiers import names_the_rows, numbers_the_rows
 from fewlabel.data.images import IMAGE_SUFFIXES
@@ -67,7 +67,7 @@ def column_kind(column: pd.Series) -> Kind | None:
     """What a column holds, or None if it is empty."""
     if column.head(1).isna().all() and column.isna().all():
         return None
-    if holds_day_counts(column):
+    if holds_dates_as_numbers(column):
         return "date"
     if column.dtype.kind in "iufm":
         return "number"

@@ -38,7 +38,9 @@ _SPELLINGS = (
     rf"{_MONTH} {_DAY},? \d{{4}}",
 )
 _TIME = r"(?:T|,? )\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AaPp][Mm])? ?(?:Z|UTC|GMT|[+-]\d\d:?\d*)?"
-_DATE = rf"(?:[A-Z][a-z]+day, |[A-Z][a-z]{{2}}, )?(?:{'|'.join(_SPELLINGS)})(?:{_TIME})?"
+_DATE = rf"(?:{'|'.join(_SPELLINGS)})(?:{_TIME})?"
+_WEEKDAY = r"^(?i:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?|[a-z]+,) "
+_YEAR_AFTER_TIME = r"^([A-Za-z]{3}) +(\d\d?) (\d\d:.*) (\d{4})$"  # As C's ctime writes it.
 _LONGEST_DATE = 60
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d+)"
 _DATE_NAME = re.compile(
@@ -48,6 +50,7 @@ _DATE_NAME = re.compile(
 # A spreadsheet's date cell that has lost its format shows a count of days: 1927 to 2091.
 _DAY_COUNT = r"[1-6]\d{4}(?:[.,]\d+)?"
 _SPREADSHEET_DAY_ZERO = np.datetime64("1899-12-30", "us")
+_JOINED = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d"  # 20240131
 _MILLISECONDS = r"\d{12,13}"  # Since 1970, as pandas writes dates in JSON.
 
 
@@ -56,13 +59,13 @@ def looks_like_date(text: pd.Series) -> Mask:
     return (_tidy_dates(text) != "").to_numpy(bool)
 
 
-def holds_day_counts(column: pd.Series) -> bool:
-    """Whether a column is named like a date, and holds a spreadsheet's numbers for dates."""
+def holds_dates_as_numbers(column: pd.Series) -> bool:
+    """Whether a column is named like a date, and holds numbers that stand for dates."""
     if not _DATE_NAME.search(str(column.name)):
         return False
     text = as_text(column)
-    counts = text.str.fullmatch(_DAY_COUNT)
-    return bool(counts.any() and (counts | (text == "")).all())
+    fits = text.str.fullmatch(f"{_DAY_COUNT}|{_JOINED}")
+    return bool(fits.any() and (fits | (text == "")).all())
 
 
 def shows_day_first(text: pd.Series) -> bool | None:
@@ -88,6 +91,8 @@ def read_dates(text: pd.Series, is_day_first: Callable[[str], bool]) -> Array:
     serial = cells.str.fullmatch(_DAY_COUNT).to_numpy(bool)
     days = cells[serial].str.replace(",", ".").to_numpy(float)
     dates[serial] = _SPREADSHEET_DAY_ZERO + np.round(days * 86_400).astype("timedelta64[s]")
+    if (joined := cells.str.fullmatch(_JOINED).to_numpy(bool)).any():
+        dates[joined] = _parse(cells[joined], "%Y%m%d")
     stamp = cells.str.fullmatch(_MILLISECONDS).to_numpy(bool)
     dates[stamp] = cells[stamp].to_numpy(np.int64).astype("datetime64[ms]")
     return dates[codes]
@@ -95,10 +100,12 @@ def read_dates(text: pd.Series, is_day_first: Callable[[str], bool]) -> Array:
 
 def _tidy_dates(text: pd.Series) -> pd.Series:
     """The cells that have the shape of a date, in fewer spellings, and "" for the others."""
-    text = text.where((text.str.len() <= _LONGEST_DATE) & text.str.contains(r"\d\d"), "")
+    text = text.where((text.str.len() <= _LONGEST_DATE) & text.str.contains(r"\d\D+\d"), "")
     if (text == "").all():
         return text
     text = text.str.replace("[\xa0\u2009\u202f]", " ", regex=True)
+    text = text.str.replace(_WEEKDAY, "", regex=True)
+    text = text.str.replace(_YEAR_AFTER_TIME, r"\1 \2 \4 \3", regex=True)
     text = text.str.replace(r"^(\d{4})[年년] ?(\d+)[月월] ?(\d+)[日일]", r"\1-\2-\3", regex=True)
     text = text.str.replace(r"^(\d+)\. (\d+)\. (\d+)\.?", r"\1.\2.\3", regex=True)
     text = text.str.replace(r", (\d\d?:)", r" \1", regex=True)

@@ -20,6 +20,8 @@ from fewlabel.data.table import LARGE_BYTES, Changes, Form, Stream, Table, chang
 from fewlabel.data.text_file import TEXT_SUFFIXES, TextFile, format_suffix
 from fewlabel.errors import InputError
 
+_USUAL_SHARE = 0.1
+
 
 def stream_delimited(file: TextFile, expected: Collection[str]) -> Stream:
     dialect = find_dialect(file, expected)
@@ -103,14 +105,31 @@ def _of_even_length(
         if not grid[grid.columns[-1]].hasnans:
             yield grid
             continue
-        if allowed > 2:  # Many people leave out just the last cell, if it is an empty label.
-            short += grid.index[grid.count(axis=1) < allowed - 1][: 5 - len(short)].tolist()
+        short += _cut_short(path, grid, allowed)[: 5 - len(short)]
         yield grid.astype("str").fillna("")
     if short:
         notes.append(
             f"Row {', '.join(map(str, short))} ends early, and the rest of it was taken as blank. "
             "If a cell holds a line break, put it in quotes."
         )
+
+
+def _cut_short(path: Path, grid: pd.DataFrame, width: int) -> list[int]:
+    """The rows that end early, as one does that has a line break outside quotes."""
+    lengths = grid.count(axis=1)
+    is_short = lengths < width
+    # Some files leave out the last cell whenever it is empty. Others are seen to write it.
+    if not (grid[width] == "").any() and is_short.mean() > _USUAL_SHARE:
+        return grid.index[lengths < width - 1].tolist()
+    is_whole, rest = lengths >= width, lengths.shift(-1)
+    is_alone = is_whole.shift(1, fill_value=True) & is_whole.shift(-2, fill_value=False)
+    is_broken = is_short & (rest < width) & (lengths + rest - 1 == width) & is_alone
+    if is_broken.any():
+        raise InputError(
+            f"{path}, row {is_broken.idxmax()}, seems to go on in the next line. "
+            "Put a cell that holds a line break in quotes, or give both rows all their cells."
+        )
+    return grid.index[is_short].tolist()
 
 
 def _within_limits(path: Path, blocks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:

@@ -27,6 +27,7 @@ _SEPARATORS = [",", ";", "\t", "|"]
 _SAMPLE_LENGTH = 1_000_000
 _LONGEST_PIECE = 2**25
 _DECLARATION = re.compile(r'\A"?sep=([^\r\n"])"?(?=[\r\n])', re.IGNORECASE)  # Excel's way.
+_GUARD = re.compile(r'=""?\w')
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def read_grids(file: TextFile, dialect: Dialect) -> Iterator[pd.DataFrame]:
         if columns:
             rows = pd.RangeIndex(row, row := row + len(columns[0]))
             cells = [pd.Series(pd.array(column, "str"), rows) for column in columns]
-            cells = list(map(_without_guards, cells)) if re.search('="\\d', text) else cells
+            cells = list(map(_without_guards, cells)) if _GUARD.search(text) else cells
             cells = list(map(unescape_formulas, cells)) if "'" in text else cells
             yield pd.DataFrame(dict(enumerate(cells, 1)), copy=False)
     if unfinished:
@@ -130,7 +131,7 @@ def read_grids(file: TextFile, dialect: Dialect) -> Iterator[pd.DataFrame]:
 
 def _without_guards(text: pd.Series) -> pd.Series:
     """Programs write `="007"` so that Excel keeps the zeros."""
-    return text.mask(text.str.fullmatch(r'="\d+"'), text.str[2:-1])
+    return text.mask(text.str.fullmatch(r'="[\w .:/-]+"'), text.str[2:-1])
 
 
 def _parse_regular(text: str, dialect: Dialect) -> list[pa.Array] | None:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from python_calamine import (
@@ -25,6 +25,13 @@ from fewlabel.errors import InputError, unknown_name
 
 Rows = list[list[Any]]
 
+
+class _Sheet(NamedTuple):
+    rows: Rows
+    merged: list[tuple[int, int]]
+    """The row and column, from 1, of each cell that only shows the value of one above it."""
+
+
 _SHEET_FILE = re.compile(r"xl/worksheets/.*\.xml")
 _FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^<>]*(?<!/)>\s*<[^/]')
 
@@ -37,7 +44,7 @@ def read_workbook(path: Path, sheet: str | None, expected: Collection[str] = ())
             _check_extent(path)
         # From a path, calamine would go by the suffix, which may be wrong.
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            sheets = {name: _sheet_rows(book, name) for name in _sheet_names(book, sheet)}
+            sheets = {name: _read_sheet(book, name) for name in _sheet_names(book, sheet)}
     except PermissionError:
         raise
     except (CalamineError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
@@ -45,7 +52,7 @@ def read_workbook(path: Path, sheet: str | None, expected: Collection[str] = ())
             f"{path} cannot be read as a workbook ({error}). Save it again, with no password."
         ) from error
     name = _main_sheet(path, sheets)
-    rows = sheets[name]
+    rows, merged = sheets[name]
     grid = pd.DataFrame(rows, index=pd.RangeIndex(1, len(rows) + 1), dtype=object)
     grid.columns = pd.RangeIndex(1, grid.shape[1] + 1)
     check_shape(path, *grid.shape)
@@ -62,7 +69,14 @@ def read_workbook(path: Path, sheet: str | None, expected: Collection[str] = ())
         copy.parent.save(file)
         return file
 
-    return Table(path, cells, save_copy, notes)
+    def read_typed() -> pd.DataFrame:
+        typed, names = cells.astype(object), {number: name for name, number in columns.items()}
+        for row, column in merged:
+            if row in typed.index and column in names:
+                typed.at[row, names[column]] = None
+        return typed
+
+    return Table(path, cells, save_copy, notes, read_typed=read_typed if merged else None)
 
 
 def _check_extent(path: Path) -> None:
@@ -93,26 +107,27 @@ def _sheet_names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
     raise unknown_name("sheet", wanted, (sheet.name for sheet in sheets))
 
 
-def _sheet_rows(book: CalamineWorkbook, name: str) -> Rows:
+def _read_sheet(book: CalamineWorkbook, name: str) -> _Sheet:
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        merged = sheet.merged_cell_ranges or []
+        areas = sheet.merged_cell_ranges or []
     except MergedCellsNotSupported:
-        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
-    rows = sheet.to_python(skip_empty_area=False)
+        sheet, areas = book.get_sheet_by_name(name, load_merged_cells=False), []
+    rows, merged = sheet.to_python(skip_empty_area=False), []
     # A cell that is merged downwards shows one value for all of its rows, but stores it once.
-    for (top, left), (bottom, right) in merged:
+    for (top, left), (bottom, right) in areas:
         if left == right and top < len(rows) and left < len(rows[top]):
-            for row in rows[top + 1 : bottom + 1]:
+            for number, row in enumerate(rows[top + 1 : bottom + 1], top + 2):
                 row[left] = rows[top][left]
-    return rows
+                merged.append((number, left + 1))
+    return _Sheet(rows, merged)
 
 
-def _main_sheet(path: Path, sheets: Mapping[str, Rows]) -> str:
+def _main_sheet(path: Path, sheets: Mapping[str, _Sheet]) -> str:
     """The sheet that dwarfs the others, which are then notes or summaries."""
     if len(sheets) == 1:
         return next(iter(sheets))
-    sizes = {name: sum(len(row) - row.count("") for row in rows) for name, rows in sheets.items()}
+    sizes = {name: sum(len(row) - row.count("") for row in s.rows) for name, s in sheets.items()}
     largest = max(sizes.values(), default=0)
     if not largest:
         raise InputError(f"{path} is empty. Give a table with a header and a row for each item.")

@@ -60,9 +60,18 @@ def read_json(file: TextFile) -> Table:
         return file.write(stem.with_suffix(suffix if "json" in suffix else ".jsonl"), [text], text)
 
     cells = _cells(path, records)
+    _check_not_wrapped(path, records)
     if cells.empty:
         raise _empty(path)
     return Table(path, cells, save_copy, file.notes(), Form(encoding=file.code_page))
+
+
+def _check_not_wrapped(path: Path, records: dict[int, Record]) -> None:
+    if len(records) == 1 and not _is_flat(*records.values()):
+        raise InputError(
+            f"{path} holds the whole table in one object. Give one object for each item, "
+            'in a list or each on its own line; in pandas, use orient="records".'
+        )
 
 
 def _is_list(file: TextFile) -> bool:
@@ -148,9 +157,17 @@ def _flatten(path: Path, value: Any, name: str = "", depth: int = 0) -> Iterator
         if isinstance(inner, dict) or is_vector:
             yield from _flatten(path, inner, f"{name}{key}.", depth + 1)
         elif isinstance(inner, list):
+            _check_depth(path, inner, depth + 1)
             yield f"{name}{key}", ", ".join(map(str, inner))
         else:
             yield f"{name}{key}", inner
+
+
+def _check_depth(path: Path, value: Record | list[Any], depth: int) -> None:
+    check_limit(path, depth, MAX_JSON_DEPTH, "levels of nesting")
+    for inner in value.values() if isinstance(value, dict) else value:
+        if isinstance(inner, dict | list):
+            _check_depth(path, inner, depth + 1)
 
 
 def _with_value(record: Record, name: str, value: object) -> Record:

@@ -29,10 +29,14 @@ _BY_POINT, _BY_COMMA = str.maketrans("", "", ", '"), str.maketrans(",", ".", ". 
 _TYPOGRAPHY = str.maketrans(
     "\u2212\u2013\u2019\u066b", "--'.", "\0\u200b\u200e\u200f\u202a\u202c\ufeff"
 )
-_CURRENCY = re.compile(r" ?(?:[A-Z]{0,2}[$¢£¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|zł|Kč|元|円) ?")
+_CURRENCY = re.compile(
+    r" ?(?:[A-Z]{0,2}[$¢£¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?|zł|Kč|元|円) ?"
+)
 _NEGATIVE = re.compile(r"\( ?(.*?) ?\)|(.*\d)-|- ?(.*)")
 # `5 k` is not 5.
 _UNIT = re.compile(r"(?<=\d) (?!(?:k|M|mn|bn|Mio|[mb]illion)$)((?:[^\W\d_]|°)[A-Za-z/23]{0,7})$")
+# With no space before it, any other word may be part of a code: `12b`, `5th`.
+_CLOSE_UNIT = re.compile(r"(?<=\d)(kg|mg|km|cm|mm|ml|lbs?|oz|ms|mph|km/h|kWh?|°[CF])$")
 _UNCLEAR = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _USUAL_BLANKS = pa.array(["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "?", "-"])
 _VOTES = 20
@@ -142,7 +146,7 @@ def _parse(cell: str) -> _Typed:
     if not cell.isascii() or "\0" in cell:
         cell = unicodedata.normalize("NFKC", cell.translate(_TYPOGRAPHY))
     bare, divisor, unit = _CURRENCY.sub("", cell).strip(), 1, ""
-    if found := _UNIT.search(bare):
+    if found := _UNIT.search(bare) or _CLOSE_UNIT.search(bare):
         bare, unit = bare[: found.start()], found[1].lower()
     if negative := _NEGATIVE.fullmatch(bare):
         bare, divisor = "".join(negative.groups("")), -1

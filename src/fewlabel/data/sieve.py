@@ -1,4 +1,4 @@
-"""The rows below a header that are no items: its repeats, units, totals and remarks."""
+"""The rows below a header that are no items: its repeats, units, totals, remarks and summaries."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -8,9 +8,11 @@ import pandas as pd
 
 from fewlabel.data.cells import NO_VALUE, as_text, as_texts, name_key
 from fewlabel.data.numbers import are_numbers
+from fewlabel.data.second_table import find_second_table
 from fewlabel.errors import InputError
 
 _FOOTER_ROWS = 5
+_LONGEST_SUMMARY = 50
 _TOTAL = (
     r"(?i:(?:grand )?(?:total[es]?|totaal|total général|sum|summe|gesamt(?:summe|ergebnis)?"
     r"|итого|合计|总计|合計):?)"
@@ -31,15 +33,21 @@ class Sieve:
     def items(
         self, blocks: Iterable[tuple[pd.DataFrame, bool]], notes: list[str]
     ) -> Iterator[pd.DataFrame]:
-        seen = kept = last_row = 0
+        seen, kept, last_row = 0, 0, self.names.name
         for grid, is_last in blocks:
             if grid.empty:
                 continue
             grid = grid.reindex(columns=grid.columns.union(self.heading.columns))
             leading = as_text(grid[self.names.index[0]])
-            self.rows_called_total += leading.str.fullmatch(_TOTAL).sum()
             found = {"a repeated header": self._repeats(grid, leading)}
             if len(self.names) > 1:
+                start = find_second_table(
+                    grid, last_row, found["a repeated header"], self.names, self.first_rows
+                )
+                if start is not None:
+                    grid = self._above(start, grid, seen, is_last, notes)
+                    leading = leading[grid.index]
+                self.rows_called_total += leading.str.fullmatch(_TOTAL).sum()
                 found["totals"] = leading.index[self._are_summaries(leading)].tolist()
                 found["part of the header"] = [] if seen else self._units()
                 if is_last:
@@ -59,6 +67,19 @@ class Sieve:
         for what, rows in self.skipped.items():
             if rows:
                 notes.append(f"Row {', '.join(map(str, rows))} was skipped as {what}.")
+
+    def _above(
+        self, start: int, grid: pd.DataFrame, seen: int, is_last: bool, notes: list[str]
+    ) -> pd.DataFrame:
+        """The rows above a second table. Only a small one can be taken to hold no items."""
+        above = grid.loc[: start - 1]
+        if not is_last or len(grid) - len(above) > min(_LONGEST_SUMMARY, (seen + len(above)) / 2):
+            raise InputError(
+                f"{self.source}, row {start}, starts a second table. Move it to a sheet or file "
+                "of its own. If its rows are items too, remove its header and the empty row."
+            )
+        notes.append(f"The rows from {start} on were skipped as a second table.")
+        return above
 
     def _repeats(self, grid: pd.DataFrame, leading: pd.Series) -> list[int]:
         """Files that were joined end to end repeat their header, and their titles."""

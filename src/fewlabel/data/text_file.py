@@ -18,9 +18,13 @@ TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json")
 _LONGEST_LINE = 2**30
 _SAMPLE_BYTES = 2**18
 _USUAL_PACKING = 3
-_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-# Codes such as +AB12- would pass for these, in which nobody saves a table.
-_NEVER = ["utf-7", "hz"]
+_UNICODE = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be"
+# Those that tables are saved in. Any rarer one would win by luck in files with few accents.
+_CODE_PAGES = (
+    "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 cp874 "
+    "gb18030 big5hkscs cp932 shift_jis_2004 euc_jis_2004 iso2022_jp_2 cp949 euc_kr "
+    "mac-roman koi8-r koi8-u iso8859-2 iso8859-5 iso8859-7 cp437 cp850 cp866"
+)
 _CURE = "Name its encoding with --encoding, or save it as UTF-8."
 
 
@@ -100,18 +104,17 @@ class TextFile:
 def open_text(
     path: Path, encoding: str | None, *, is_streamed: bool = False, code_page: str = ""
 ) -> TextFile:
-    """The file in the given encoding, or else the detected one: Unicode, or any `code_page`."""
+    """The file in the given encoding, or else the detected one.
+
+    With a `code_page`, the file is in that one or in Unicode.
+    """
     import chardet
 
     _check_size(path, path.stat().st_size, is_streamed)
-    encoding = (
-        encoding
-        or chardet.detect(
-            _telling_bytes(path, is_streamed),
-            include_encodings=[*_UNICODE, code_page] if code_page else None,
-            exclude_encodings=_NEVER,
-        )["encoding"]
-    )
+    if not encoding:
+        candidates = f"{_UNICODE} {code_page or _CODE_PAGES}".split()
+        sample = _telling_bytes(path, is_streamed)
+        encoding = chardet.detect(sample, include_encodings=candidates)["encoding"]
     if encoding is None:
         raise InputError(f"{path} does not look like text. {_CURE}")
     try:
