@@ -2,8 +2,9 @@ import json
 
 import pandas as pd
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
-from samples import pets
+from samples import pets, stripes
 
 SCRIPT = "<img src=x onerror=alert(1)><script>"
 
@@ -78,3 +79,13 @@ def test_label_by_keyboard_and_save(browser, serve, tmp_path):
     expect(page.locator("#status")).to_contain_text("The server has stopped")
     page.goto(serve(tmp_path, "pets.csv").link)
     expect(page.locator("#labelled")).to_have_text("17")
+
+
+def test_a_picture_that_has_gone_is_said_to_be_so(browser, serve, tmp_path):
+    for number, image in enumerate(stripes(6)[0]):
+        Image.fromarray(image).save(tmp_path / f"{number}.png")
+    server, page = serve(tmp_path, "."), browser.new_page()
+    for file in tmp_path.glob("*.png"):
+        file.unlink()
+    page.goto(server.link)
+    expect(page.locator("#content")).to_have_text("This picture can no longer be read.")

@@ -5,13 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.client import HTTPException
 from io import BytesIO
+from pathlib import Path
 from threading import Event
 
 import pytest
 from PIL import Image
 from samples import pets, stripes
 
+from fewlabel.cli import fit, label
 from fewlabel.data.dataset import read_dataset
+from fewlabel.store.checkpoint import checkpoints_of
 from fewlabel.web.server import listen
 
 
@@ -65,6 +68,24 @@ def test_bad_requests_get_a_message(server):
     ]:
         found, content = server.request(path, body)
         assert (found, type(json.loads(content)["detail"])) == (status, str)
+
+
+def test_the_pages_own_fit_keeps_checkpoints(run, monkeypatch):
+    def press_the_button(app, _):
+        write = next(route.endpoint for route in app.routes if route.path == "/write")
+        with ThreadPoolExecutor() as pool:
+            pool.submit(write).result()
+
+    def note_where(*arguments):
+        folders.append(next(checkpoints_of(lambda: "run")).file.parent)
+        return learn(*arguments)
+
+    folders, learn = [], fit._learn
+    monkeypatch.setattr(label, "serve", press_the_button)
+    monkeypatch.setattr(fit, "_learn", note_where)
+    pets()[0].to_csv("pets.csv", index=False)
+    run("label", "pets.csv", "--out", "o")
+    assert folders == [Path("o/.checkpoints")]
 
 
 def test_two_tabs_and_kills_lose_no_confirmed_label(serve, tmp_path):

@@ -1,7 +1,7 @@
 """Encode the items once. Then, as often as the labels change, learn and choose what to ask."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from fewlabel.encode.encoder import Encoder
 from fewlabel.encode.items import Items
 from fewlabel.encode.reduce import Projection
 from fewlabel.evaluate.estimate import INFORMATIVE, RANDOM, Estimate
+from fewlabel.graph.neighbors import nearest
 from fewlabel.labels import is_labeled
 
 COVERAGE = "coverage"
@@ -27,6 +28,7 @@ COMPONENTS = 128
 NEAR_COPY = 1e-4
 """For each column, the squared distance between near-copies as a share of the usual one."""
 MOST_COLUMNS_COUNTED = 500
+LARGEST_BLOCK = 4096
 
 
 class Belief(NamedTuple):
@@ -127,12 +129,14 @@ class Adviser:
 
     def _distinct(self, rows: Iterable[int], count: int, taken: Ints) -> Ints:
         """The first `count` of `rows` that are no near-copies of each other or of those `taken`."""
-
-        def new_rows() -> Iterator[int]:
-            seen = self.points[taken]
-            for row in rows:
-                if not (((seen - self.points[row]) ** 2).sum(1) < self.near).any():
-                    seen = np.vstack([seen, self.points[row]])
-                    yield row
-
-        return np.fromiter(islice(new_rows(), count), int)
+        points, waiting, size = self.points, iter(rows), count
+        chosen: list[int] = []
+        while len(chosen) < count and len(block := np.fromiter(islice(waiting, size), int)):
+            if seen := [*taken.tolist(), *chosen]:
+                block = block[nearest(points[block], points[seen], 1).distances[:, 0] >= self.near]
+            while len(block) and len(chosen) < count:
+                first, block = block[0], block[1:]
+                chosen.append(first)
+                block = block[((points[block] - points[first]) ** 2).sum(1) >= self.near]
+            size = min(2 * size, LARGEST_BLOCK)  # Some data is nearly all copies.
+        return np.array(chosen, int)

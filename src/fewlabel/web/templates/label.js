@@ -121,6 +121,7 @@ function* parts({ row, id, pictures, texts, cells }) {
   const images = pictures.map((number) => {
     const image = Object.assign(new Image(), { src: address(`picture/${row}/${number}`), alt: id });
     image.onload = () => image.classList.toggle("glyph", image.naturalWidth <= LARGEST_GLYPH);
+    image.onerror = () => image.replaceWith(element("p", "soft", "This picture can no longer be read."));
     return image;
   });
   if (images.length) yield element("div", "pictures", ...images);
