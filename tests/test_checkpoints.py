@@ -125,6 +125,10 @@ def test_a_method_of_your_own_carries_on_too(fit):
         pass
 
     assert_resumes(fit, lambda: Mine(max_steps=20, hidden=(8,), random_state=0))
+    fit(Mine(max_steps=20), stop_at=2)
+    Mine.state = lambda *_: nn.Linear(1, 1)
+    with pytest.raises(InputError, match=r"Mine-.* does not fit this method"):
+        fit(Mine(max_steps=20))
 
 
 def test_a_diverged_run_fails_again_and_is_not_taken_for_a_finished_one(tmp_path):

@@ -87,6 +87,7 @@ def reusing_memory() -> Iterator[None]:
     finally:  # The values that glibc settles on by itself in a program with large arrays.
         libc.mallopt(M_MMAP_THRESHOLD, 2**25)
         libc.mallopt(M_TRIM_THRESHOLD, 2**26)
+        libc.malloc_trim(0)  # Or later checks of the free memory would count it as taken.
 
 
 def low_precision(device: torch.device) -> torch.dtype | None:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from fewlabel.devices import draws_so_far, resume_draws, reusing_memory, seed_draws
-from fewlabel.errors import DivergenceError
+from fewlabel.errors import DivergenceError, InputError
 from fewlabel.processes import from_first, team_at_work
 from fewlabel.progress import stage
 from fewlabel.store.checkpoint import Checkpoint
@@ -78,7 +78,13 @@ def train(
     plan = plan.shortened(perf_counter() - start)
     checkpoint = None if team_at_work().rank else next(plan.checkpoints, None)
     if saved := from_first(lambda: checkpoint and checkpoint.read()):
-        run.load_state_dict(saved)
+        try:
+            run.load_state_dict(saved)
+        except (KeyError, RuntimeError, ValueError) as error:
+            raise InputError(
+                f"The checkpoint {checkpoint.file if checkpoint else 'of the first process'} does "
+                "not fit this method, whose code may have changed. Delete it to train afresh."
+            ) from error
     start, saver = perf_counter() - run.seconds, _Saver(run, checkpoint)
 
     with stage(plan.description) as report, reusing_memory():
