@@ -326,6 +326,20 @@ def test_a_merged_cell_counts_once_in_the_digests_of_a_label_log(tmp_path):
     assert all(Display(plain).digest(row) == Display(merged).digest(row) for row in range(3))
 
 
+def test_guarded_digits_count_as_typed_in_the_digests_of_a_label_log(saved):
+    guarded = read_dataset(saved('zip,label\n="007",a\n="012",b\n'))
+    typed = read_dataset(saved(json.dumps([{"zip": '="007"'}]), "a.json"), labels_required=False)
+    assert guarded.items["zip"].tolist() == [7, 12]
+    assert Display(guarded).digest(0) == Display(typed).digest(0)
+
+
+def test_a_labels_file_is_in_the_code_page_of_the_data(saved):
+    data = saved(CLEAN.replace("bad", "").replace("good", ""), encoding="cp1252")
+    for encoding in ("cp1252", "utf-8"):
+        labels = saved("id,label\n0,£1\n1,20°C\n", "labels.csv", encoding)
+        assert read_dataset(data, labels=labels).labels.tolist() == ["£1", "20°C", None, None]
+
+
 def test_accents_far_down_a_file_tell_its_encoding(saved):
     text = "city,label\n" + "Paris,a\nBern,b\n" * 30_000 + "Москва и Санкт-Петербург,\n" * 9
     assert read_table(saved(text, encoding="cp1251")).cells["city"].iloc[-1].startswith("Москва")

@@ -110,7 +110,7 @@ def _from_table(
     ids = features.read_ids(table, id_column)
 
     choices = [name for name in columns if name != id_column]
-    given = labelling.read_files(id_column, label)
+    given = labelling.read_files(id_column, label, table.form.encoding)
     if label is None:
         if given is None:
             own_label = find_label_column(table, choices, labelling.mark, labelling.required)

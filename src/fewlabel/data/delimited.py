@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -66,10 +67,12 @@ def read_delimited(file: TextFile) -> Table:
 
     def read_typed() -> pd.DataFrame:
         check_unchanged()
-        return pd.concat(_read(file, dialect, [])[1])[cells.columns]
+        grid = pd.concat(read_grids(file, replace(dialect, strips_guards=False)))
+        return layout.cut(grid.loc[cells.index])[cells.columns]
 
     form = Form(dialect.separator, file.code_page, decimal)
-    return Table(path, cells, save_copy, notes, form, read_typed if is_large else None)
+    is_converted = is_large or dialect.shows_guards
+    return Table(path, cells, save_copy, notes, form, read_typed if is_converted else None)
 
 
 def _read(

@@ -40,6 +40,10 @@ class Dialect:
     is_padded: bool
     """Whether spaces stand between separators and quotes, as in `1, "two, three"`."""
     has_quotes: bool = True
+    strips_guards: bool = True
+    """Whether `="007"` is read as `007`."""
+    shows_guards: bool = False
+    """Whether the start of the file has such a cell."""
 
 
 class _QuoteError(InputError):
@@ -65,6 +69,7 @@ def find_dialect(file: TextFile, expected: Collection[str] = ()) -> Dialect:
         width=width,
         piece_length=min(_LONGEST_PIECE, line_length * block_rows(width)),
         is_padded=any(part.rstrip(" ").endswith(separator) for part in padding),
+        shows_guards=bool(_GUARD.search(text)),
     )
     # Where no comma needs protecting, many programs write quotes as plain letters.
     if separator in ("\t", NO_SEPARATOR) and not _quotes_pair_up(file, dialect):
@@ -122,7 +127,8 @@ def read_grids(file: TextFile, dialect: Dialect) -> Iterator[pd.DataFrame]:
         if columns:
             rows = pd.RangeIndex(row, row := row + len(columns[0]))
             cells = [pd.Series(pd.array(column, "str"), rows) for column in columns]
-            cells = list(map(_without_guards, cells)) if _GUARD.search(text) else cells
+            if dialect.strips_guards and _GUARD.search(text):
+                cells = list(map(_without_guards, cells))
             cells = list(map(unescape_formulas, cells)) if "'" in text else cells
             yield pd.DataFrame(dict(enumerate(cells, 1)), copy=False)
     if unfinished:

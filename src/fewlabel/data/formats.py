@@ -24,8 +24,10 @@ _FIRST_BYTES: dict[Format, bytes] = {
 }
 
 
-def read_table(path: Path, sheet: str | None = None, encoding: str | None = None) -> Table:
-    """Read a whole table."""
+def read_table(
+    path: Path, sheet: str | None = None, encoding: str | None = None, code_page: str = ""
+) -> Table:
+    """Read a whole table. With a `code_page`, text is in that one or in Unicode."""
     match _format(path, sheet):
         case "workbook":
             from fewlabel.data.excel import read_workbook
@@ -38,10 +40,10 @@ def read_table(path: Path, sheet: str | None = None, encoding: str | None = None
         case "json":
             from fewlabel.data.json_lines import read_json
 
-            return read_json(open_text(path, encoding))
+            return read_json(open_text(path, encoding, code_page=code_page))
     from fewlabel.data.delimited import read_delimited
 
-    return read_delimited(open_text(path, encoding))
+    return read_delimited(open_text(path, encoding, code_page=code_page))
 
 
 def stream_table(

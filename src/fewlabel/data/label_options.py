@@ -27,8 +27,12 @@ class LabelOptions:
     def file_names(self) -> str:
         return " and ".join(map(str, self.files))
 
-    def read_files(self, id_column: str | None, label: str | None = None) -> pd.DataFrame | None:
-        return read_labels_files(self.files, id_column, label, self.mark, self.file_notes)
+    def read_files(
+        self, id_column: str | None, label: str | None = None, code_page: str = ""
+    ) -> pd.DataFrame | None:
+        return read_labels_files(
+            self.files, id_column, label, self.mark, self.file_notes, code_page
+        )
 
     def settle(
         self,

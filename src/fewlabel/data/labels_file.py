@@ -23,14 +23,18 @@ def read_labels_files(
     label: str | None,
     unlabeled: str | None,
     notes: list[str],
+    code_page: str = "",
 ) -> pd.DataFrame | None:
-    """The `id`, `label` and `picked` of each row with a label, indexed by file and row."""
+    """The `id`, `label` and `picked` of each row with a label, indexed by file and row.
+
+    `code_page` is the data's. A few class names are too little to tell one by.
+    """
     files = {}
     for path in paths:
         if is_label_log(path):
             files[path] = _from_log(path)
             continue
-        table = read_table(path)
+        table = read_table(path, code_page=code_page)
         check_cell_lengths(path, table.cells)
         files[path] = _from_table(path, table.cells, id_column, label, unlabeled)
         for note in table.notes:  # The options that they name are for the data alone.

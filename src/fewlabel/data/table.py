@@ -39,7 +39,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     form: Form = Form()
     read_typed: Callable[[], pd.DataFrame] | None = None
-    """The cells as typed, where `cells` has converted a large file's numbers or filled merges."""
+    """The cells as typed, where `cells` holds some otherwise. Label logs know items by these."""
 
 
 @dataclass

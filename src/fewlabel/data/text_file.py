@@ -23,7 +23,7 @@ _UNICODE = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le ut
 _CODE_PAGES = (
     "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 cp874 "
     "gb18030 big5hkscs cp932 shift_jis_2004 euc_jis_2004 iso2022_jp_2 cp949 euc_kr "
-    "mac-roman koi8-r koi8-u iso8859-2 iso8859-5 iso8859-7 cp437 cp850 cp866"
+    "mac-roman koi8-r koi8-u iso8859-2 iso8859-5 iso8859-7 cp850 cp866"
 )
 _CURE = "Name its encoding with --encoding, or save it as UTF-8."
 
