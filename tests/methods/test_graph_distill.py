@@ -73,12 +73,13 @@ def test_items_beyond_the_graph_get_the_networks_labels(glyphs, monkeypatch):
     assert error(model.fit(images, draw_labels(truth, 50, 0)), truth) < 0.1
 
 
-def test_images_of_another_shape_are_named(glyphs):
-    images = [*glyphs[0][:5], np.zeros((16, 16, 3)), *glyphs[0][:2]]
-    with pytest.raises(
-        fewlabel.InputError, match=r"most are \(16, 16\), but item 5 is \(16, 16, 3\)"
-    ):
-        fewlabel.create("graph-distill").fit(images, [0, 1] + [-1] * 6)
+def test_a_colour_image_may_stand_among_grey_ones_if_it_has_their_type(glyphs):
+    model = fewlabel.create("graph-distill", max_steps=2, random_state=0)
+    grey, y = list(glyphs[0][:7]), [0, 1] + [-1] * 6
+    colour = np.stack([glyphs[0][7]] * 3, axis=2)
+    assert model.fit([*grey, colour], y).input_shape_ == (3, 16, 16)
+    with pytest.raises(fewlabel.InputError, match="Some images are bytes and some are not"):
+        model.fit([*grey, colour / 255], y)
 
 
 @pytest.mark.usefixtures("_short_runs")
