@@ -11,6 +11,7 @@ import fewlabel
 from fewlabel.active.adviser import Adviser
 from fewlabel.active.answers import Answers
 from fewlabel.active.labelling import Labelling
+from fewlabel.cli import fit
 from fewlabel.cli.unreadable import on_readable, predict_readable
 from fewlabel.data.dataset import read_dataset
 from fewlabel.encode import image_files
@@ -68,6 +69,13 @@ def test_broken_images_keep_their_rows_and_change_no_other(run, good, monkeypatc
     again = table("predictions.csv")
     assert again.loc[list(BROKEN)].to_numpy().tolist() == [["", "0.0000", "unreadable"]] * 3
     assert again["label"][good].equals(found["label"][good])
+
+
+def test_images_that_go_after_the_learning_cost_only_their_thumbnails(run, good, monkeypatch):
+    learn = fit._learn
+    monkeypatch.setattr(fit, "_learn", lambda *a: (learn(*a), Path("images").rename("moved"))[0])
+    run("fit", "images", "--method", "poisson")
+    assert table()["label"][good].tolist() == ["flat", "tall"] * 25
 
 
 def test_a_missing_path_in_either_of_two_columns_sets_its_row_aside(run, good):

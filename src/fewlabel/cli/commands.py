@@ -159,14 +159,16 @@ def reproduce(
     ] = None,
 ) -> None:
     """Reproduce a paper's figures. Run again, it carries on where it stopped."""
-    from fewlabel.cli.reproduce import list_papers, run_reproduce
+    from fewlabel.cli.reproduce import Experiment, list_papers, run_reproduce
     from fewlabel.cli.settings import parse_settings, whole_numbers
 
-    draws, changes = whole_numbers("--seeds", seeds), parse_settings(settings)
+    experiment = Experiment(
+        whole_numbers("--seeds", seeds), parse_settings(settings), quick, device
+    )
     if paper is None:
         list_papers()
     else:
-        run_reproduce(paper, draws, changes, quick, device, out or Path(f"fewlabel-{paper}"))
+        run_reproduce(paper, experiment, out or Path(f"fewlabel-{paper}"))
 
 
 @app.command()

@@ -1,9 +1,8 @@
 """`fewlabel reproduce`."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -20,23 +19,26 @@ from fewlabel.store.folders import replacing, replacing_file, require_room
 LEE = "lee2013"
 
 
-def run_reproduce(
-    paper: str,
-    seeds: Sequence[int],
-    changes: dict[str, Any],
-    quick: bool,
-    device: str,
-    out: Path,
-) -> None:
+class Experiment(NamedTuple):
+    seeds: Sequence[int]
+    changes: dict[str, Any]
+    quick: bool
+    device: str
+
+
+def run_reproduce(paper: str, experiment: Experiment, out: Path) -> None:
     if paper != LEE and paper not in RECIPES:
         raise unknown_name("paper", paper, [LEE, *RECIPES])
     # A trial must never take the place of the recipe's own figures.
-    name = paper + "-quick" * quick + "-changed" * bool(changes)
-    seeds = seeds[:1] if quick else seeds
+    name = paper + "-quick" * experiment.quick + "-changed" * bool(experiment.changes)
+    if experiment.quick:
+        experiment = experiment._replace(seeds=experiment.seeds[:1])
     require_room(out, [], [])
-    reproduce = _reproduce_lee if paper == LEE else partial(_reproduce_recipe, RECIPES[paper])
     with resumable(out):
-        reproduce(name, seeds, changes, quick, device, out)
+        if paper == LEE:
+            _reproduce_lee(experiment, out, name)
+        else:
+            _reproduce_recipe(RECIPES[paper], experiment, out, name)
 
 
 def list_papers() -> None:
@@ -45,15 +47,8 @@ def list_papers() -> None:
     print_table(["PAPER", "Labels", "Published error (%)", "Source"], [lee, *rows])
 
 
-def _reproduce_recipe(
-    recipe: Recipe,
-    name: str,
-    seeds: Sequence[int],
-    changes: dict[str, Any],
-    quick: bool,
-    device: str,
-    out: Path,
-) -> None:
+def _reproduce_recipe(recipe: Recipe, experiment: Experiment, out: Path, name: str) -> None:
+    seeds, changes, quick, device = experiment
     with showing_progress():
         data = load_named(recipe.data)
         runs = run_recipe(recipe, data, seeds, changes, quick, device, out / "runs")
@@ -71,9 +66,8 @@ def _write(runs: pd.DataFrame, file: Path) -> None:
     runs.round(4).to_csv(file, index=False)
 
 
-def _reproduce_lee(
-    name: str, seeds: Sequence[int], changes: dict[str, Any], quick: bool, device: str, out: Path
-) -> None:
+def _reproduce_lee(experiment: Experiment, out: Path, name: str) -> None:
+    seeds, changes, quick, device = experiment
     with showing_progress():
         reproduction = lee2013.Reproduction(
             load_named("mnist"), out / "runs", changes, quick, device

@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from fewlabel.arrays import Floats, Ints
 from fewlabel.data.dataset import Dataset
 from fewlabel.data.display import Display
+from fewlabel.data.images import UnreadableImages
 from fewlabel.report.findings import Findings
 from fewlabel.report.words import how_far_to_trust, what_was_done
 from fewlabel.store.folders import starts_with
@@ -55,7 +56,10 @@ def render_report(result: dict[str, Any], findings: Findings, dataset: Dataset) 
     codes, confidence = findings.probabilities.argmax(1), findings.probabilities.max(1)
 
     def thumbnail(row: int, number: int) -> str:
-        picture = display.picture(row, number, THUMBNAIL_SIDE)
+        try:
+            picture = display.picture(row, number, THUMBNAIL_SIDE)
+        except UnreadableImages:  # It has gone since it was labelled, which spoils no result.
+            return "data:,"
         return f"data:{picture.media_type};base64,{b64encode(picture.content).decode()}"
 
     environment = templates()
