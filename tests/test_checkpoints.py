@@ -97,6 +97,12 @@ def test_an_unseeded_run_carries_on_too(fit):
     assert len(fit(quick("vat", max_steps=20, random_state=None))) == 5
 
 
+def test_two_unseeded_runs_in_one_block_are_two_runs(tmp_path):
+    with checkpoints(tmp_path, every=0):
+        one, other = (quick("vat", max_steps=3, random_state=None).fit(X, Y) for _ in range(2))
+    assert (one.label_distributions_ != other.label_distributions_).any()
+
+
 def test_a_run_on_a_time_budget_carries_on_with_the_sample_that_it_began_with(fit, monkeypatch):
     monkeypatch.setattr(graph_distill, "NODES_A_SECOND", 0.1)
     fit(quick("graph-distill", max_steps=20, time_budget=400), stop_at=15)

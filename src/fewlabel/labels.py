@@ -21,8 +21,8 @@ FOLDS = 5
 BLANK_CELLS = ("", "?")
 """What a file always means as no label."""
 
-USUAL_MARKS = ("-1", "(1)", "1-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-")
-"""What a file may mean as no label, or as a class. Accounting formats show -1 as (1) or 1-."""
+USUAL_MARKS = ("-1", "(1)", "1-", "na", "n/a", "#n/a", "nan", "null", "\\n", "none", "unknown", "-")
+"""What a file may mean as no label, or as a class. Accountants write -1 as (1) or 1-."""
 
 UNLABELED_WORDS = ("unlabeled", "unlabelled")
 """Marks too, and the names of the folder that holds images with no label."""

@@ -8,6 +8,7 @@ from fewlabel.cli.source import Source
 from fewlabel.cli.terminal import print_notes, print_table, say, with_spread
 from fewlabel.cli.unreadable import on_readable
 from fewlabel.data.dataset import Dataset
+from fewlabel.data.folder import OUR_RESULTS
 from fewlabel.errors import InputError
 from fewlabel.evaluate.comparison import Comparison, compare
 from fewlabel.methods.base import Method
@@ -60,10 +61,10 @@ def _require_apart(data: Path, out: Path) -> None:
     """The next run would take the plot for a photo, and its folder for a class."""
     if data.is_dir() and out.resolve().is_relative_to(data.resolve()):
         folders = out.resolve().relative_to(data.resolve()).parts
-        if not any(name.startswith((".", "fewlabel-")) for name in folders):
+        if not any(name.startswith((".", OUR_RESULTS)) for name in folders):
             raise InputError(
                 f"{out / PLOT} would count as one of the images in {data}. Give --out a folder "
-                "elsewhere, or one whose name starts with fewlabel-."
+                f"elsewhere, or one whose name starts with {OUR_RESULTS}."
             )
 
 

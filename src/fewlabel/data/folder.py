@@ -19,7 +19,7 @@ _CLUTTER = {
     *("thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "system volume information"),
     *("__macosx", "icon\r", "@eadir", "#recycle", "lost+found"),
 }
-_OUR_RESULTS = "fewlabel-"
+OUR_RESULTS = "fewlabel-"
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 
 
@@ -61,7 +61,7 @@ def _files(root: Path) -> Iterator[str]:
                 continue
             if not (Path(entry).is_dir() if entry.is_symlink() else entry.is_dir()):
                 yield prefix + entry.name
-            elif not entry.name.startswith(_OUR_RESULTS):
+            elif not entry.name.startswith(OUR_RESULTS):
                 add = waiting.append if entry.is_symlink() else waiting.appendleft
                 add((Path(entry), f"{prefix}{entry.name}/"))
 

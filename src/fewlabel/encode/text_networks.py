@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from fewlabel.arrays import Floats
+from fewlabel.devices import sent_to
 from fewlabel.encode.layers import Checkpoint, Linear, quickened, tokens_a_batch
 from fewlabel.encode.model_files import ModelFiles
 from fewlabel.encode.windows import Window, batches, padded_length, pool, runs, windows
@@ -82,7 +83,7 @@ class Bert(TextNetwork):
         for row, (_, _, tokens) in zip(padded, batch, strict=True):
             # If the window is too long, its end mark is kept.
             row[: len(tokens)] = [*tokens[:-1][: length - 1], tokens[-1]]
-        ids = torch.from_numpy(padded).to(self.device, non_blocking=True)
+        ids = sent_to(self.device, torch.from_numpy(padded))
         real = (ids >= 0).float()
         mask = real.log()[:, None, None] if padded.min() < 0 else None
         x = self.norm(functional.embedding(ids.clamp(min=0), self.words) + self.places[:length])

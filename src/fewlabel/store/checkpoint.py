@@ -116,8 +116,10 @@ def checkpoints_of(run_name: Callable[[], str]) -> Iterator[Checkpoint]:
     if keeping := _keeping.get():
         name = run_name()
         for stage in count():
-            keeping.in_use.append(keeping.folder / f"{name}-{stage}.safetensors")
-            yield Checkpoint(keeping.in_use[-1], keeping.seconds_between)
+            # Two unseeded runs have one name, and the second must not end as the first did.
+            if (file := keeping.folder / f"{name}-{stage}.safetensors") not in keeping.in_use:
+                keeping.in_use.append(file)
+                yield Checkpoint(file, keeping.seconds_between)
 
 
 def _is_reference(node: dict[str, Any]) -> bool:
