@@ -51,9 +51,13 @@ def learner(like: str):
         "s3vm": SVC(probability=True, random_state=0),
         "tri-training": BaggingClassifier(LogisticRegression(max_iter=1000), 3, random_state=0),
     }
-    network = MLPClassifier((256, 256), max_iter=30, random_state=0)
-    graph = LabelSpreading("knn", n_neighbors=10, alpha=0.99, n_jobs=-1)
-    model = graph if like == "spreading" else SelfTrainingClassifier(bases.get(like, network))
+    if like in bases:
+        model = SelfTrainingClassifier(bases[like])
+    elif like == "spreading":
+        model = LabelSpreading("knn", n_neighbors=10, alpha=0.99, n_jobs=-1)
+    else:  # One round, since ten take minutes.
+        network = MLPClassifier((256, 256), max_iter=20, random_state=0)
+        model = SelfTrainingClassifier(network, max_iter=1)
     return make_pipeline(StandardScaler(), model)
 
 

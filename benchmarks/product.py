@@ -4,7 +4,7 @@
 
 Each figure is from a new process with an empty cache. "Command" is the whole process, from
 the file to the results. "Python" is the call alone, on items in memory. The tables are made up;
-the texts and photos are the last of DATA_FOLDER's `banking77` and `flowers`.
+the texts and photos are samples of DATA_FOLDER's `banking77` and `flowers`.
 """
 
 import argparse
