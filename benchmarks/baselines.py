@@ -36,19 +36,18 @@ def _photo_vectors(files: list[str]) -> np.ndarray:
 def learner(like: str):
     """scikit-learn's nearest relative of one of our methods."""
     from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
-    from sklearn.linear_model import LogisticRegression
+    from sklearn.linear_model import LogisticRegression, SGDClassifier
     from sklearn.naive_bayes import GaussianNB
     from sklearn.neural_network import MLPClassifier
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
     from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
-    from sklearn.svm import SVC
 
     bases = {
         "auto": RandomForestClassifier(n_jobs=-1, random_state=0),
         "self-training": LogisticRegression(max_iter=1000),
         "mixture": GaussianNB(),
-        "s3vm": SVC(probability=True, random_state=0),
+        "s3vm": SGDClassifier("modified_huber", random_state=0),  # SVC takes many minutes.
         "tri-training": BaggingClassifier(LogisticRegression(max_iter=1000), 3, random_state=0),
     }
     if like in bases:
@@ -85,10 +84,15 @@ def suggest(items: pd.DataFrame, y: np.ndarray, method: str, model: Path) -> Non
 
 
 def compare(items: pd.DataFrame, y: np.ndarray, method: str, model: Path) -> None:
-    """Five folds of the labels, for two learners."""
+    """Five folds of the labels, for two learners and a labels-only twin of each."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.neighbors import KNeighborsClassifier
+
     x, known = features(items), np.flatnonzero(y >= 0)
-    for name in ("self-training", "spreading"):
+    twins = {"self-training": LogisticRegression(), "spreading": KNeighborsClassifier(1)}
+    for name, twin in twins.items():
         for fold in range(5):
             shown = y.copy()
             shown[known[fold::5]] = -1
             learner(name).fit(x, shown).predict(x[known[fold::5]])
+            twin.fit(x[shown >= 0], shown[shown >= 0]).predict(x)

@@ -24,9 +24,17 @@ import numpy as np
 import pandas as pd
 from measure import Cost, measure, measure_fewlabel
 
-SIZES = {"table": (200, 50_000), "texts": (200, 10_000), "photos": (40, 1000)}
+# On many texts or photos, every job is the same wait for the encoder.
+JOBS = {
+    ("table", 200): ["fit", "predict", "suggest", "compare"],
+    ("table", 50_000): ["fit", "predict", "suggest", "compare"],
+    ("texts", 200): ["fit", "predict", "suggest"],
+    ("texts", 10_000): ["fit"],
+    ("photos", 40): ["fit", "predict", "suggest"],
+    ("photos", 1000): ["fit"],
+}
 METHOD_SIZES = (2000, 50_000)
-ONE_A_FAMILY = ["self-training", "fixmatch", "mean-teacher", "mixture", "vae", "spreading", "s3vm"]
+METHODS = "self-training fixmatch mean-teacher mixture vae spreading s3vm tri-training"
 COMPARED = ["self-training", "spreading"]
 
 
@@ -74,7 +82,7 @@ def ours(job: str, method: str, items: pd.DataFrame):
     call = getattr(fewlabel, job)
     if job == "suggest":
         return lambda y: call(items, y, encoder=encoder)
-    return lambda y: call(items, y, COMPARED)
+    return lambda y: call(items, y, COMPARED, draws=1, label_counts=[fold_labels((y >= 0).sum())])
 
 
 def child(who: str, job: str, method: str) -> None:
@@ -117,29 +125,36 @@ def beside(job: str, method: str, command: Cost | None = None) -> dict[str, obje
 
 
 def commands(folder: Path) -> Iterator[dict[str, object]]:
-    for kind, sizes in SIZES.items():
+    for (kind, count), jobs in JOBS.items():
+        write_task(folder, kind, count)
         encoder = ["--encoder", baselines.PHOTO_MODEL] * (kind == "photos")
-        jobs = {
+        once = [
+            "--draws",
+            1,
+            "--label-counts",
+            fold_labels(pd.read_csv("data.csv")["label"].count()),
+        ]
+        arguments = {
             "fit": ["data.csv", "--out", "out", *encoder],
             "predict": ["out/model", "data.csv"],
             "suggest": ["data.csv", *encoder],
-            "compare": ["data.csv", "--methods", ",".join(COMPARED)],
+            "compare": ["data.csv", "--methods", ",".join(COMPARED), *once],
         }
-        for count in sizes:
-            write_task(folder, kind, count)
-            # On many texts or photos, every job is the same wait for the encoder.
-            chosen = 4 if kind == "table" else 3 if count == sizes[0] else 1
-            for job, arguments in list(jobs.items())[:chosen]:
-                forget_vectors()
-                command = measure_fewlabel(job, *arguments)
-                row = {"Job": f"`{job}`", "Data": f"{kind}, {count:,}"}
-                yield row | beside(job, "auto", command)
+        for job in jobs:
+            forget_vectors()
+            command = measure_fewlabel(job, *arguments[job])
+            yield {"Job": f"`{job}`", "Data": f"{kind}, {count:,}"} | beside(job, "auto", command)
+
+
+def fold_labels(labels: int) -> int:
+    """How many are left to learn from in one of five folds."""
+    return labels * 4 // 5
 
 
 def methods(folder: Path) -> Iterator[dict[str, object]]:
     for count in METHOD_SIZES:
         write_task(folder, "table", count)
-        for name in [*ONE_A_FAMILY, "tri-training"]:
+        for name in METHODS.split():
             yield {"Method": f"`{name}`", "Rows": f"{count:,}"} | beside("fit", name)
 
 
@@ -150,7 +165,7 @@ def others(folder: Path) -> Iterator[dict[str, object]]:
         yield cost_row(line, measure(sys.executable, "-c", line))
     for line in ("--help", "methods", "demo", "reproduce lee2013 --quick"):
         yield cost_row(f"fewlabel {line}", measure_fewlabel(*line.split()))
-    for count in SIZES["table"]:
+    for count in (200, 50_000):
         write_task(folder, "table", count)
         cost = measure(sys.executable, Path(__file__).resolve(), "--until-served")
         yield cost_row("fewlabel label", cost, f", until it serves {count:,} rows")

@@ -192,6 +192,14 @@ class Encoder(Stored):
         return conform(items, kinds, self.habits)
 
 
+def with_settled_kinds(items: Items) -> Items:
+    """For many fits on parts of one table, which then need not each work out its columns."""
+    if isinstance(items, pd.DataFrame) and not items.attrs.get(KINDS):
+        items = items.copy(deep=False)
+        items.attrs[KINDS] = infer_kinds(items)
+    return items
+
+
 def _require_width(items: Items, width: int) -> None:
     if items.shape[1] != width:
         raise InputError(f"The model takes {width} columns, but these items have {items.shape[1]}.")

@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from fewlabel.arrays import Array, Ints
+from fewlabel.encode.encoder import with_settled_kinds
 from fewlabel.encode.items import Items, as_items, repeated_labels, take
 from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError
@@ -78,7 +79,7 @@ def compare(
     if (codes == UNLABELED).any():
         items = without_leaks(items, y, unlabeled)
         codes = hide(codes, repeated_labels(items, codes))
-    counts = _label_counts(codes, label_counts)
+    items, counts = with_settled_kinds(items), _label_counts(codes, label_counts)
 
     plan = list(product(counts, range(draws), methods, (False, True)))
     first_seed = np.random.default_rng().integers(2**31) if random_state is None else random_state
