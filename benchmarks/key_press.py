@@ -2,7 +2,7 @@
 
     python benchmarks/key_press.py
 
-It labels the made-up table of speed.py, at 50,000 rows, in Chromium.
+It labels the made-up table of product.py, at 50,000 rows, in Chromium.
 """
 
 import re
@@ -14,7 +14,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from playwright.sync_api import sync_playwright
-from speed import made_up_table
+from product import labelled_items
+
+from fewlabel.evaluate.draws import draw_labels
 
 ROWS, PRESSES, PAUSE_MILLISECONDS = 50_000, 200, 50
 
@@ -46,7 +48,8 @@ def press_keys(link: str) -> np.ndarray:
 
 
 def main() -> None:
-    table, labels = made_up_table(ROWS)
+    table, truth = labelled_items(Path(), "table", ROWS)
+    labels = [code if code >= 0 else "" for code in draw_labels(truth, 50, 0)]
     with TemporaryDirectory() as scratch:
         table.assign(label=labels).to_csv(Path(scratch, "data.csv"), index=False)
         command = [sys.executable, "-m", "fewlabel", "label", "data.csv"]
