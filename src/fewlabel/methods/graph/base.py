@@ -11,6 +11,10 @@ from fewlabel.graph.solve import mean_label_by_part
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import Count
 
+FROM_NEAREST_CLASS = (
+    "guesses from the nearest class, at low confidence. Label some of them, or raise `neighbors`."
+)
+
 
 class GraphMethod(Method):
     """A method that spreads labels over a nearest-neighbour graph.
@@ -41,8 +45,9 @@ class GraphMethod(Method):
         graph = Graph(x, self.neighbors, self.device)
         seeds = graph.seeds(codes, len(self.classes_))
         scores = np.maximum(self.propagate(graph, seeds), 0, dtype=float)
+        stranded = warn_of_islands(graph, seeds, FROM_NEAREST_CLASS)
         # Far from all labels, scores can also be too small for the solver to reach.
-        unreached = warn_of_islands(graph, seeds) | (np.ptp(scores, axis=1) == 0)
+        unreached = stranded | (np.ptp(scores, axis=1) == 0)
         if unreached.any():
             labeled = seeds.any(1)
             guess = interpolate(graph.points[unreached], graph.points[labeled], seeds[labeled], 1)
@@ -54,14 +59,13 @@ class GraphMethod(Method):
         return interpolate(x, self.points_, self.node_probabilities_, self.neighbors, self.device)
 
 
-def warn_of_islands(graph: Graph, seeds: Floats) -> Mask:
-    """The nodes that no label is connected to."""
+def warn_of_islands(graph: Graph, seeds: Floats, outcome: str) -> Mask:
+    """The nodes that no label is connected to. `outcome` says what their labels are."""
     stranded = mean_label_by_part(graph, seeds).sum(1) == 0
     if stranded.any():
         warnings.warn(
             f"{stranded[graph.node_of_row].sum():,} items are not connected to any labelled "
-            "item, so their labels are guesses from the nearest class, at low confidence. "
-            "Label some of them, or raise `neighbors`.",
+            f"item, so their labels are {outcome}",
             stacklevel=4,
         )
     return stranded

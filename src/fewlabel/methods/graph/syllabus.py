@@ -1,6 +1,5 @@
 """What the network of `graph-distill` is taught: labels from a graph, redone as it learns."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from fewlabel.arrays import Floats, Ints, sharpen
 from fewlabel.encode.edges import edge_features, evened_components
 from fewlabel.graph.diffusion import diffuse, smooth
 from fewlabel.graph.knn import Graph
-from fewlabel.graph.solve import mean_label_by_part
+from fewlabel.methods.graph.base import warn_of_islands
 from fewlabel.training.batches import TrainingSet
 
 NEIGHBORS = 7
@@ -48,7 +47,8 @@ class Syllabus(nn.Module):
 
         graph = Graph(self.features, neighbors, str(data.items.device))
         self.probabilities = first_labels(graph, self.codes)
-        _warn_of_islands(graph, graph.seeds(self.codes, data.classes))
+        seeds = graph.seeds(self.codes, data.classes)
+        warn_of_islands(graph, seeds, "the network's own guesses. Label some of them.")
         self.doubt = 1 - graph.trust(self.probabilities.argmax(1))
         self.first = sharpen(self.probabilities, 4)
         self._choose(progress=0, repeats=np.ones(len(rows), int))
@@ -95,15 +95,6 @@ class Syllabus(nn.Module):
         sure = _surest(self.probabilities, left_out=self.doubt**1.25 * (1 - 0.6 * progress))
         self.taught = torch.as_tensor(self.rows[sure].repeat(repeats[sure])).to(self.targets.device)
         self.targets[self.rows] = self.targets.new_tensor(sharpen(self.probabilities, 3))
-
-
-def _warn_of_islands(graph: Graph, seeds: Floats) -> None:
-    if stranded := np.sum(mean_label_by_part(graph, seeds).sum(1)[graph.node_of_row] == 0):
-        warnings.warn(
-            f"{stranded:,} items are not connected to any labelled item, so their labels are the "
-            "network's own guesses. Label some of them.",
-            stacklevel=2,
-        )
 
 
 def _surest(probabilities: Floats, left_out: float) -> Ints:
