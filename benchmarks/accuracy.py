@@ -19,8 +19,8 @@ from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 
 import fewlabel
 from fewlabel.arrays import Array, Floats, Ints
-from fewlabel.encode.photos import SMALL_MODEL, PhotoModel
-from fewlabel.encode.texts import MULTILINGUAL_MODEL, TextModel, is_english
+from fewlabel.encode.image.photos import SMALL_MODEL, PhotoModel
+from fewlabel.encode.text.texts import MULTILINGUAL_MODEL, TextModel, is_english
 
 MOST_ITEMS = 6000
 NEW_SHARE = 0.2

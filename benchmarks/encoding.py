@@ -28,21 +28,23 @@ from transformers import AutoImageProcessor, AutoModel
 from transformers.utils import logging
 
 from fewlabel.arrays import Floats
-from fewlabel.devices import find_device
-from fewlabel.encode.photos import LARGER_MODEL, SMALL_MODEL, PhotoModel
+from fewlabel.encode.image.photos import LARGER_MODEL, SMALL_MODEL, PhotoModel
 from fewlabel.encode.reduce import unit_rows
-from fewlabel.encode.texts import ENGLISH_MODEL, MULTILINGUAL_MODEL, TextModel
+from fewlabel.encode.text.texts import ENGLISH_MODEL, MULTILINGUAL_MODEL, TextModel
+from fewlabel.runtime.devices import find_device
 
 BATCH_SIZE = 32  # As in sentence-transformers.
 CAMERA = (4000, 3000)
 FIRST_VECTOR = {
     "text": (
-        "from fewlabel.encode.texts import TextModel as M; M({name!r})([{item!r}], {device!r})",
+        "from fewlabel.encode.text.texts import TextModel as M\n"
+        "M({name!r})([{item!r}], {device!r})",
         "from sentence_transformers import SentenceTransformer as M\n"
         "M({name!r}, device={device!r}).encode([{item!r}])",
     ),
     "photo": (
-        "from fewlabel.encode.photos import PhotoModel as M; M({name!r})([{item!r}], {device!r})",
+        "from fewlabel.encode.image.photos import PhotoModel as M\n"
+        "M({name!r})([{item!r}], {device!r})",
         "from transformers import AutoImageProcessor as P, AutoModel as M; from PIL import Image\n"
         "pixels = P.from_pretrained({name!r})(Image.open({item!r}), return_tensors='pt')\n"
         "M.from_pretrained({name!r}).to({device!r})(**pixels.to({device!r}))",
@@ -99,7 +101,7 @@ def throughput(what: str, name: str, items: list[str], device: str) -> dict[str,
     plain(items[:2])
     plain_seconds, expected = timed(lambda: plain(items))
     seconds, vectors = timed(lambda: ours(items))
-    with patch("fewlabel.encode.layers.low_precision", return_value=None):
+    with patch("fewlabel.encode.hub.layers.low_precision", return_value=None):
         float32_seconds, _ = timed(lambda: ours(items))
     return {
         "Items": f"{len(items):,} {what}",

@@ -9,8 +9,8 @@ from time import perf_counter
 from matplotlib.figure import Figure
 
 import fewlabel
-from fewlabel.data.named import load_named
 from fewlabel.evaluate.draws import draw_labels
+from fewlabel.io.named import load_named
 
 METHODS = ("fixmatch", "graph-distill")
 

@@ -20,9 +20,9 @@ from PIL import Image
 from tasks import print_markdown
 
 import fewlabel
-from fewlabel.devices import find_device, low_precision
-from fewlabel.encode.photos import SMALL_MODEL, PhotoModel
-from fewlabel.encode.texts import ENGLISH_MODEL, TextModel
+from fewlabel.encode.image.photos import SMALL_MODEL, PhotoModel
+from fewlabel.encode.text.texts import ENGLISH_MODEL, TextModel
+from fewlabel.runtime.devices import find_device, low_precision
 
 RNG = np.random.default_rng(0)
 Job = Callable[[str], object]

@@ -14,8 +14,8 @@ import numpy as np
 
 import fewlabel
 from fewlabel.cli.settings import parse_settings
-from fewlabel.data.named import NamedSet, load_named
 from fewlabel.evaluate.draws import draw_labels
+from fewlabel.io.named import NamedSet, load_named
 
 
 def load(name: str, skew: float = 1) -> NamedSet:

@@ -14,7 +14,7 @@ import pandas as pd
 from tasks import print_markdown
 
 from fewlabel.arrays import Array, Ints, Mask
-from fewlabel.data.leaks import find_leaks
+from fewlabel.dataset.leaks import find_leaks
 
 Random = np.random.Generator
 SHUFFLED, PERFECT = "the label, else any class", "no leak: the true class on every row"

@@ -19,8 +19,8 @@ from sklearn.semi_supervised import LabelSpreading
 
 import fewlabel
 from fewlabel.arrays import Floats, Ints
-from fewlabel.data.named import load_named
 from fewlabel.evaluate.draws import draw_labels
+from fewlabel.io.named import load_named
 
 DRAWS = 5
 

@@ -1,6 +1,6 @@
 """One process beside two, on the same total batch: the error and the time of `fewlabel fit`.
 
-    python benchmarks/processes.py [--methods fixmatch ...] [--steps 1000] [--draws 3]
+    python benchmarks/runtime/processes.py [--methods fixmatch ...] [--steps 1000] [--draws 3]
 
 The items are MNIST's first 20,000 images with 100 labels. Each process gets one thread.
 """
@@ -16,8 +16,8 @@ import pandas as pd
 from measure import measure
 from tasks import error, print_markdown
 
-from fewlabel.data.named import load_named
 from fewlabel.evaluate.draws import draw_labels
+from fewlabel.io.named import load_named
 
 IMAGES, LABELS = 20_000, 100
 LOOPBACK = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]

@@ -19,7 +19,7 @@ import torch
 from torch import nn
 
 import fewlabel
-from fewlabel.evaluate.recipes import FIXMATCH
+from fewlabel.reproduce.recipes import FIXMATCH
 from fewlabel.training import loop
 
 WARM_UP = 2

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import settings
 
 from fewlabel.cli import main
-from fewlabel.encode.photos import SMALL_MODEL, PhotoModel
-from fewlabel.encode.texts import ENGLISH_MODEL, TextModel
+from fewlabel.encode.image.photos import SMALL_MODEL, PhotoModel
+from fewlabel.encode.text.texts import ENGLISH_MODEL, TextModel
 from fewlabel.errors import InputError
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

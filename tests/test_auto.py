@@ -12,7 +12,8 @@ from fewlabel.auto import propose, samples
 from fewlabel.auto.calibrate import Calibration
 from fewlabel.auto.sizes import match_sizes, size_corrections
 from fewlabel.auto.weigh import Ballot
-from fewlabel.encode import encoder, ngrams
+from fewlabel.encode import encoder
+from fewlabel.encode.text import ngrams
 from fewlabel.errors import InputError
 from fewlabel.evaluate.draws import draw_labels
 from fewlabel.evaluate.estimate import Estimate
@@ -214,7 +215,7 @@ def test_fit_and_predict_hold_little_more_than_the_encoded_items():
 
 
 def test_what_cannot_fit_is_refused_before_any_learner_runs(monkeypatch):
-    monkeypatch.setattr("fewlabel.memory.free_memory", lambda: 3 * 10**8)
+    monkeypatch.setattr("fewlabel.runtime.memory.free_memory", lambda: 3 * 10**8)
     monkeypatch.delattr("fewlabel.auto.classifier.Trial")
     with pytest.raises(InputError, match=r"8,000 items with 1,000 classes needs.*merge classes"):
         fitted(np.arange(8000.0)[:, None], np.r_[np.arange(2000) % 1000, np.full(6000, -1)])

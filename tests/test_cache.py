@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from fewlabel.encode.pretrained import RECIPE, Pretrained
+from fewlabel.encode.hub.pretrained import RECIPE, Pretrained
 from fewlabel.store.cache import VectorCache
 from fewlabel.store.digests import digest
 

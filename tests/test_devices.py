@@ -8,9 +8,9 @@ from torch import nn
 from torch.nn import functional as F
 
 import fewlabel
-from fewlabel import memory
-from fewlabel.devices import draws_so_far, find_device, resume_draws, same_draws, seed_draws
 from fewlabel.errors import InputError
+from fewlabel.runtime import memory
+from fewlabel.runtime.devices import draws_so_far, find_device, resume_draws, same_draws, seed_draws
 from fewlabel.store.checkpoint import checkpoints
 from fewlabel.training import loop, tuning
 from fewlabel.training.augment.geometry import within_border

@@ -9,15 +9,15 @@ from samples import blobs, quick, stripes
 from scipy import sparse
 
 import fewlabel
-from fewlabel.encode import photos
-from fewlabel.encode.columns import Numbers, cycles
 from fewlabel.encode.encoder import Encoder
-from fewlabel.encode.images import Images
+from fewlabel.encode.hub.pretrained import Pretrained
+from fewlabel.encode.image import photos
+from fewlabel.encode.image.images import Images
 from fewlabel.encode.items import as_items
-from fewlabel.encode.ngrams import Ngrams
-from fewlabel.encode.pretrained import Pretrained
 from fewlabel.encode.reduce import Projection, sample_rows
-from fewlabel.encode.texts import ENGLISH_MODEL, MULTILINGUAL_MODEL, Texts, is_english
+from fewlabel.encode.tabular.columns import Numbers, cycles
+from fewlabel.encode.text.ngrams import Ngrams
+from fewlabel.encode.text.texts import ENGLISH_MODEL, MULTILINGUAL_MODEL, Texts, is_english
 
 needs_models = pytest.mark.usefixtures("_pretrained_models")
 rng = np.random.default_rng(0)
@@ -142,7 +142,9 @@ def test_a_long_text_is_labelled_by_its_end():
 def test_texts_get_the_same_vectors_in_fitting_and_later(monkeypatch):
     texts = [*sentences()[0], "", SMALL_TALK * 30, "broken \ud83d", "broken \ud83d"]
     for sample in (100, 20):
-        monkeypatch.setattr("fewlabel.encode.texts.sample_rows", partial(sample_rows, count=sample))
+        monkeypatch.setattr(
+            "fewlabel.encode.text.texts.sample_rows", partial(sample_rows, count=sample)
+        )
         encoder = Texts(None)
         fitted = encoder.fit_transform(texts, "cpu")
         assert encoder.transform(texts[::-1], "cpu")[::-1] == pytest.approx(fitted, abs=1e-4)

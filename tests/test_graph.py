@@ -66,17 +66,17 @@ def test_the_search_in_pytorch_equals_that_in_numpy(monkeypatch):
 def test_a_gpu_is_taken_only_where_there_is_one_and_work_enough(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(accelerator, "_may_have_gpu", lambda: False)
-        patch.setitem(sys.modules, "fewlabel.devices", None)  # Importing it would raise.
+        patch.setitem(sys.modules, "fewlabel.runtime.devices", None)  # Importing it would raise.
         assert accelerator.accelerator_for(10**11, "auto") is None
     monkeypatch.setattr(accelerator, "_may_have_gpu", lambda: True)
-    monkeypatch.setattr("fewlabel.devices.find_device", lambda name: torch.device("cuda"))
+    monkeypatch.setattr("fewlabel.runtime.devices.find_device", lambda name: torch.device("cuda"))
     cases = [(10**9, "auto"), (10**9, "cuda"), (10**11, "auto"), (10**11, "cpu"), (10**13, "cuda")]
     taken = [accelerator.accelerator_for(*case) is not None for case in cases]
     assert taken == [False, True, True, False, False]
 
 
 def test_a_graph_that_cannot_fit_is_refused_with_what_to_change(monkeypatch):
-    monkeypatch.setattr("fewlabel.memory.free_memory", lambda: 8 * 10**9)
+    monkeypatch.setattr("fewlabel.runtime.memory.free_memory", lambda: 8 * 10**9)
     x, y = cloud(50_000, 2), np.r_[0, 1, np.full(49_998, -1)]
     with pytest.raises(InputError, match=r"49,000 neighbours each needs.*Set `neighbors` lower"):
         quick("spreading").set_params(neighbors=49_000).fit(x, y)

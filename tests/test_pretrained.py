@@ -14,13 +14,13 @@ from PIL import Image
 from sentence_transformers import SentenceTransformer
 
 from fewlabel import InputError
-from fewlabel.data.images import UnreadableImages
-from fewlabel.encode import layers, pretrained
-from fewlabel.encode.photos import SMALL_MODEL, PhotoModel
-from fewlabel.encode.pretrained import Pretrained
+from fewlabel.encode.hub import layers, pretrained
+from fewlabel.encode.hub.pretrained import Pretrained
+from fewlabel.encode.image.photos import SMALL_MODEL, PhotoModel
 from fewlabel.encode.reduce import unit_rows
-from fewlabel.encode.texts import ENGLISH_MODEL, MULTILINGUAL_MODEL, TextModel
-from fewlabel.encode.windows import windows
+from fewlabel.encode.text.texts import ENGLISH_MODEL, MULTILINGUAL_MODEL, TextModel
+from fewlabel.encode.text.windows import windows
+from fewlabel.io.images import UnreadableImages
 
 needs_models = pytest.mark.usefixtures("_pretrained_models")
 TINY = {

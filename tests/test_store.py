@@ -16,8 +16,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 import fewlabel
-from fewlabel.data.named import NamedSet
-from fewlabel.evaluate.runs import SavedRuns
+from fewlabel.io.named import NamedSet
+from fewlabel.reproduce.runs import SavedRuns
 from fewlabel.store.folders import replacing
 from fewlabel.store.model import _checksums
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from fewlabel.auto.classifier import AutoClassifier
     from fewlabel.evaluate.comparison import compare
     from fewlabel.evaluate.splits import LabeledKFold
-    from fewlabel.processes import distributed
+    from fewlabel.runtime.processes import distributed
     from fewlabel.store.checkpoint import checkpoints
 
 __all__ = [
@@ -34,7 +34,7 @@ _ON_FIRST_USE = {
     "LabeledKFold": "fewlabel.evaluate.splits",
     "checkpoints": "fewlabel.store.checkpoint",
     "compare": "fewlabel.evaluate.comparison",
-    "distributed": "fewlabel.processes",
+    "distributed": "fewlabel.runtime.processes",
     "suggest": "fewlabel.active.suggest",
 }
 

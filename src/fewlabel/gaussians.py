@@ -12,7 +12,7 @@ from fewlabel.store.model import Stored
 Covariance = Literal["full", "tied", "diagonal", "spherical"]
 
 
-class Gaussians(Stored):
+class Gaussians(Stored, tag="Gaussians"):
     """The M step: the components that best fit `x` under weighted responsibilities `r`.
 
     Each component also sees `ridge_rows` imaginary rows that scatter around its mean with

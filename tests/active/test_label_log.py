@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fewlabel.active.answers import Answers, StaleError
-from fewlabel.data.dataset import read_dataset
+from fewlabel.dataset.dataset import read_dataset
 from fewlabel.errors import InputError
 from fewlabel.store.label_log import open_label_log
 
@@ -140,5 +140,5 @@ def test_a_log_still_fits_its_table_once_that_counts_as_large(tmp_path, monkeypa
     (tmp_path / "data.csv").write_text("price,label\n1.50,a\n2.50,b\n3.10,\n")
     with open_label_log(log := tmp_path / "labels.jsonl") as opened:
         answers_in(opened).add(2, "b", "random")
-    monkeypatch.setattr("fewlabel.data.delimited.LARGE_BYTES", 0)
+    monkeypatch.setattr("fewlabel.io.formats.delimited.LARGE_BYTES", 0)
     assert labels_in(log) == ["a", "b", "b"]

@@ -4,7 +4,7 @@ from samples import pets
 from fewlabel.active.adviser import Adviser
 from fewlabel.active.answers import Answers
 from fewlabel.active.labelling import Labelling
-from fewlabel.data.dataset import read_dataset
+from fewlabel.dataset.dataset import read_dataset
 from fewlabel.store.label_log import open_label_log
 
 TABLE, TRUTH = pets(rows=42)

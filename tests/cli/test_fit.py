@@ -13,7 +13,7 @@ from PIL import Image
 from samples import METHODS, NETWORK_METHODS, pets, stripes
 
 import fewlabel
-from fewlabel.encode.texts import ENGLISH_MODEL, TextModel
+from fewlabel.encode.text.texts import ENGLISH_MODEL, TextModel
 
 OUT = Path("fewlabel-out")
 

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewlabel.data import limits
-from fewlabel.data.dataset import read_dataset
-from fewlabel.data.formats import read_table
+from fewlabel.dataset.dataset import read_dataset
+from fewlabel.io import limits
+from fewlabel.io.readers import read_table
 
 SAVERS = {
     "csv": lambda table, file: table.to_csv(file, index=False),
@@ -28,10 +28,14 @@ SAVERS = {
 @pytest.fixture
 def lower(monkeypatch):
     for reader in ("delimited", "excel", "json_lines", "parquet"):
-        import_module(f"fewlabel.data.{reader}")
+        import_module(f"fewlabel.io.formats.{reader}")
 
     def lower(name, value):
-        for module in [m for path, m in sys.modules.items() if path.startswith("fewlabel.data.")]:
+        for module in [
+            m
+            for path, m in sys.modules.items()
+            if path.startswith(("fewlabel.io.", "fewlabel.dataset."))
+        ]:
             if hasattr(module, name):
                 monkeypatch.setattr(module, name, value)
 

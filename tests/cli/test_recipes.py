@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import fewlabel
-from fewlabel.evaluate import published
-from fewlabel.evaluate.recipes import RECIPES
 from fewlabel.methods.base import Method
+from fewlabel.reproduce import published
+from fewlabel.reproduce.recipes import RECIPES
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from fewlabel.active.answers import Answers
 from fewlabel.active.labelling import Labelling
 from fewlabel.cli import fit
 from fewlabel.cli.unreadable import on_readable, predict_readable
-from fewlabel.data.dataset import read_dataset
-from fewlabel.encode import image_files
+from fewlabel.dataset.dataset import read_dataset
+from fewlabel.encode.image import files as image_files
 from fewlabel.store.label_log import open_label_log
 
 OUT = Path("fewlabel-out")

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from fewlabel.data.batches import read_items
-from fewlabel.data.dataset import read_dataset
-from fewlabel.data.named import HOMES, load_named
+from fewlabel.dataset.batches import read_items
+from fewlabel.dataset.dataset import read_dataset
 from fewlabel.errors import InputError
+from fewlabel.io.named import HOMES, load_named
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (3, 32, 32, 3), dtype=np.uint8)
 KERAS = {"x_train": IMAGES, "y_train": [[4], [-1], [7]], "x_test": IMAGES[:1], "y_test": [[4]]}

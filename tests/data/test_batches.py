@@ -9,11 +9,12 @@ import pytest
 import fewlabel
 from fewlabel import AutoClassifier
 from fewlabel.cli.predict import run_predict
-from fewlabel.data import json_lines, limits, table, text_file
-from fewlabel.data.batches import Learned, read_batches
-from fewlabel.data.dataset import read_dataset
-from fewlabel.data.habits import HABITS
+from fewlabel.dataset.batches import Learned, read_batches
+from fewlabel.dataset.dataset import read_dataset
 from fewlabel.errors import InputError
+from fewlabel.io import limits, table
+from fewlabel.io.formats import json_lines, text_file
+from fewlabel.io.parsing.locale import HABITS
 
 KINDS = {"price": "number", "day": "date", "city": "category", "note": "text"}
 ROWS = 2000

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewlabel.data.columns import conform, infer_kinds
+from fewlabel.dataset.columns import conform, infer_kinds
 from fewlabel.errors import InputError
 
 ROWS = range(120)

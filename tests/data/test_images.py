@@ -9,14 +9,14 @@ import pytest
 from PIL import Image, ImageOps
 from samples import quick, stripes
 
-from fewlabel.data import images
-from fewlabel.data.batches import read_items
-from fewlabel.data.dataset import read_dataset
-from fewlabel.data.images import ImageFile, UnreadableImages, digest_of_image, open_image
-from fewlabel.data.write import write_labeled
-from fewlabel.encode import images as encode_images
+from fewlabel.dataset.batches import read_items
+from fewlabel.dataset.dataset import read_dataset
+from fewlabel.dataset.write import write_labeled
+from fewlabel.encode.image import images as encode_images
 from fewlabel.encode.items import as_items
 from fewlabel.errors import InputError
+from fewlabel.io import images
+from fewlabel.io.images import ImageFile, UnreadableImages, digest_of_image, open_image
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from fewlabel.data.dataset import read_dataset
+from fewlabel.dataset.dataset import read_dataset
 from fewlabel.errors import InputError
 
 

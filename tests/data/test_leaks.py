@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from fewlabel import create
-from fewlabel.data.dataset import read_dataset
-from fewlabel.data.leaks import find_leaks
+from fewlabel.dataset.dataset import read_dataset
+from fewlabel.dataset.leaks import find_leaks
 from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError
 
@@ -159,7 +159,7 @@ def test_two_labels_a_class_are_enough():
 
 
 def test_most_rows_may_be_labelled(monkeypatch):
-    monkeypatch.setattr("fewlabel.data.leaks.evidence.MOST_LABELED", 100)
+    monkeypatch.setattr("fewlabel.dataset.leaks.evidence.MOST_LABELED", 100)
     table = pd.DataFrame({"by": np.where(KNOWN, "", NAMES), "code": CODES, "rare": every(50)})
     assert find_leaks(table, np.where(KNOWN, None, TRUTH)).columns == ["by"]
 

@@ -14,11 +14,11 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from fewlabel.data.cells import as_text
-from fewlabel.data.dataset import read_dataset
-from fewlabel.data.formats import read_table
-from fewlabel.data.write import write_labeled, write_predictions, write_suggestions
+from fewlabel.dataset.dataset import read_dataset
+from fewlabel.dataset.write import write_labeled, write_predictions, write_suggestions
 from fewlabel.errors import InputError
+from fewlabel.io.parsing.cells import as_text
+from fewlabel.io.readers import read_table
 
 RISKY = ["=1+1", "+a", "-a", "@a", " =a", "\t=a", "\r=a", "\n=a", "\uff1da", "\u3000\uff20a"]
 RISKY += ["-1+2", "+1 555 1234", "-2-cmd|'/c a'!A0", "'=a", "''=a", "' =a", "'-1", "'a", "'"]

@@ -12,13 +12,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fewlabel.data import delimited, parquet, table, text_file
-from fewlabel.data.cells import as_text
-from fewlabel.data.dataset import read_dataset
-from fewlabel.data.display import Display
-from fewlabel.data.formats import read_table
-from fewlabel.data.write import write_labeled
+from fewlabel.dataset.dataset import read_dataset
+from fewlabel.dataset.display import Display
+from fewlabel.dataset.write import write_labeled
 from fewlabel.errors import InputError
+from fewlabel.io import table
+from fewlabel.io.formats import delimited, parquet, text_file
+from fewlabel.io.parsing.cells import as_text
+from fewlabel.io.readers import read_table
 
 HEADER = "price,city,text,label\n"
 BODY = (

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewlabel.data.cells import as_text
-from fewlabel.data.dataset import read_dataset
-from fewlabel.data.formats import read_table
-from fewlabel.data.write import write_labeled, write_predictions
+from fewlabel.dataset.dataset import read_dataset
+from fewlabel.dataset.write import write_labeled, write_predictions
 from fewlabel.errors import InputError
+from fewlabel.io.parsing.cells import as_text
+from fewlabel.io.readers import read_table
 
 
 def fill(file, out, guess, **options):
@@ -41,7 +41,7 @@ def test_blocks_of_predictions_make_the_same_file(out, monkeypatch):
     ids, given = [f"={n}" for n in range(50)], np.zeros(50, bool)
     answers = (ids, shares.argmax(1), shares.max(1), given, pd.DataFrame(shares))
     write_predictions(out / "whole.csv", *answers)
-    monkeypatch.setattr("fewlabel.data.write.CELLS_AT_ONCE", 40)
+    monkeypatch.setattr("fewlabel.dataset.write.CELLS_AT_ONCE", 40)
     for rows in (slice(0), slice(20), slice(20, 50)):
         write_predictions(out / "parts.csv", *(a[rows] for a in answers), append=rows.stop > 0)
     lines = (out / "parts.csv").read_text().splitlines()

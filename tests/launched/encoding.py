@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fewlabel.encode.pretrained import Pretrained
-from fewlabel.processes import distributed
+from fewlabel.encode.hub.pretrained import Pretrained
+from fewlabel.runtime.processes import distributed
 
 RANK = os.environ["RANK"]
 os.environ["FEWLABEL_CACHE"] = f"cache-{RANK}"

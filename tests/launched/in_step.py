@@ -10,7 +10,7 @@ import torch
 
 from fewlabel.errors import DivergenceError, InputError
 from fewlabel.methods.graph import graph_distill
-from fewlabel.processes import distributed, team_at_work, together
+from fewlabel.runtime.processes import distributed, team_at_work, together
 from fewlabel.store.checkpoint import checkpoints
 from fewlabel.training import batches, loop, tuning
 

@@ -5,7 +5,7 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 import fewlabel
-from fewlabel.encode.edges import edge_features
+from fewlabel.encode.image.edges import edge_features
 from fewlabel.evaluate.draws import draw_labels
 from fewlabel.methods.graph import graph_distill
 from fewlabel.methods.graph.syllabus import Syllabus

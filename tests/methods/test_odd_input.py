@@ -94,14 +94,14 @@ def test_copies_with_conflicting_labels_keep_them_and_spoil_nothing_else(name):
     ],
 )
 def test_what_cannot_fit_in_memory_is_refused_at_once(name, settings, cure, monkeypatch):
-    monkeypatch.setattr("fewlabel.memory.free_memory", lambda: 16 * 10**9)
+    monkeypatch.setattr("fewlabel.runtime.memory.free_memory", lambda: 16 * 10**9)
     x, y, _ = blobs(25_000, classes=2, labels=5, width=2)
     with pytest.raises(fewlabel.InputError, match=f"GB of memory.*{cure}"):
         quick(name, **settings).fit(x, y)
 
 
 def test_a_class_for_every_row_is_refused_at_once(monkeypatch):
-    monkeypatch.setattr("fewlabel.memory.free_memory", lambda: 16 * 10**9)
+    monkeypatch.setattr("fewlabel.runtime.memory.free_memory", lambda: 16 * 10**9)
     with pytest.raises(fewlabel.InputError, match="50,000 classes needs about 40"):
         quick("mixture").fit(np.zeros((50_000, 1)), np.arange(50_000))
 

@@ -13,7 +13,7 @@ from PIL import Image
 from samples import pets, stripes
 
 from fewlabel.cli import fit, label
-from fewlabel.data.dataset import read_dataset
+from fewlabel.dataset.dataset import read_dataset
 from fewlabel.store.checkpoint import checkpoints_of
 from fewlabel.web.server import listen
 

@@ -7,11 +7,11 @@ from unicodedata import category
 import numpy as np
 import pandas as pd
 
-from fewlabel.data.cells import spelling_key
-from fewlabel.data.dataset import Dataset
-from fewlabel.data.display import Display
-from fewlabel.data.limits import MAX_CLASS_NAME_LENGTH, MAX_CLASSES
+from fewlabel.dataset.dataset import Dataset
+from fewlabel.dataset.display import Display
 from fewlabel.errors import InputError
+from fewlabel.io.limits import MAX_CLASS_NAME_LENGTH, MAX_CLASSES
+from fewlabel.io.parsing.cells import spelling_key
 from fewlabel.labels import BLANK_CELLS
 from fewlabel.store.label_log import Answer, LabelLog, read_answers
 

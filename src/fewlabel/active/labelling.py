@@ -17,7 +17,7 @@ from fewlabel.active.adviser import RANDOM_SHARE, Adviser, random_is_due
 from fewlabel.active.answers import Answers
 from fewlabel.active.plateau import Change, History
 from fewlabel.arrays import Mask
-from fewlabel.data.dataset import Dataset
+from fewlabel.dataset.dataset import Dataset
 from fewlabel.errors import InputError
 from fewlabel.evaluate.estimate import INFORMATIVE, RANDOM, Estimate
 

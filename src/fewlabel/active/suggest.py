@@ -11,7 +11,7 @@ from fewlabel.encode.items import as_items
 from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError, unknown_name
 from fewlabel.labels import UNLABELED, as_labels, is_labeled
-from fewlabel.progress import stage
+from fewlabel.runtime.progress import stage
 
 STRATEGIES = (COVERAGE, *DOUBTS)
 LARGEST_BATCH = 2000

@@ -14,15 +14,15 @@ from fewlabel.auto.novelty import Remoteness, tempered
 from fewlabel.auto.propose import in_learned_space
 from fewlabel.auto.samples import graph_rows, require_memory_for, trial_rows
 from fewlabel.auto.trial import Trial
-from fewlabel.encode.images import KeepImages
+from fewlabel.encode.image.images import KeepImages
 from fewlabel.encode.reduce import sample_rows
 from fewlabel.errors import InputError
 from fewlabel.evaluate.estimate import Check, HeldOut, judge
 from fewlabel.labels import UNLABELED, as_labels, encode_labels
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import Positive
-from fewlabel.parallel import blocks, stack_blocks
-from fewlabel.progress import stage
+from fewlabel.runtime.parallel import blocks, stack_blocks
+from fewlabel.runtime.progress import stage
 
 DISTILLED_ROWS = 20_000
 FEWEST_NETWORK_SECONDS = 10

@@ -7,7 +7,7 @@ from scipy import linalg
 
 from fewlabel.arrays import Floats, distinct_rows, normalize_rows, power_for, sharpen
 from fewlabel.graph.neighbors import nearest
-from fewlabel.parallel import blocks, stack_blocks
+from fewlabel.runtime.parallel import blocks, stack_blocks
 from fewlabel.store.model import Stored
 
 UNITS_A_CLASS, FEWEST_UNITS, MOST_UNITS = 80, 700, 2000
@@ -15,7 +15,7 @@ RIDGE = 3e-5
 POWERS = np.geomspace(0.5, 4, 19).tolist()
 
 
-class RadialNetwork(Stored):
+class RadialNetwork(Stored, tag="RadialNetwork"):
     """A hidden layer of Gaussian units, and an output layer fitted by least squares.
 
     It is solved in one step and needs only NumPy, so neither `fit` nor `predict` on a table waits

@@ -18,7 +18,7 @@ from fewlabel.auto.weigh import weighted_sum
 from fewlabel.encode.reduce import sample_rows
 from fewlabel.graph.knn import mean_over
 from fewlabel.graph.neighbors import nearest
-from fewlabel.parallel import blocks, stack_blocks
+from fewlabel.runtime.parallel import blocks, stack_blocks
 
 LEAST_WEIGHT = 0.01
 """A learner with less would seldom change a label, and is not run again."""

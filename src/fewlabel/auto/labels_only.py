@@ -11,7 +11,7 @@ from sklearn.tree import ExtraTreeClassifier
 from fewlabel.arrays import Floats, Ints
 from fewlabel.encode.encoder import Encoder
 from fewlabel.labels import UNLABELED
-from fewlabel.parallel import blocks, parallel_map, stack_blocks
+from fewlabel.runtime.parallel import blocks, parallel_map, stack_blocks
 
 LABELS_ONLY = "labels only"
 TREES = 60

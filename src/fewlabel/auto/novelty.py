@@ -26,7 +26,7 @@ def kept_by_flow(predicted: Ints, flow: Floats) -> Floats:
     return _kept(shortfall - 1.75, least=0.3)
 
 
-class Remoteness(Stored):
+class Remoteness(Stored, tag="Remoteness"):
     """Judges an item by its distance to the nearest labelled one, against the usual distance."""
 
     def __init__(self, labeled: Floats, everything: Floats) -> None:

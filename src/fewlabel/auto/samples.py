@@ -7,8 +7,8 @@ from fewlabel.auto.extend import NUMBERS_AT_ONCE
 from fewlabel.auto.propose import COMPONENTS
 from fewlabel.encode.reduce import sample_rows
 from fewlabel.labels import FOLDS, UNLABELED
-from fewlabel.memory import require_memory
-from fewlabel.parallel import cores
+from fewlabel.runtime.memory import require_memory
+from fewlabel.runtime.parallel import cores
 
 TRIAL_UNLABELED, TRIAL_LABELED = 6000, 3000
 """Cross-validation runs on at most this many items."""

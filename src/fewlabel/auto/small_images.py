@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 
 from fewlabel.arrays import Array, Floats, Ints, power_for, sharpen
 from fewlabel.auto.calibrate import Calibration
-from fewlabel.encode.edges import edge_features
-from fewlabel.encode.images import COMPONENTS
+from fewlabel.encode.image.edges import edge_features
+from fewlabel.encode.image.images import COMPONENTS
 from fewlabel.encode.reduce import Projection
 from fewlabel.evaluate.estimate import Estimate, HeldOut
 from fewlabel.evaluate.folds import Folds, Run
@@ -17,7 +17,7 @@ from fewlabel.graph.knn import Graph
 from fewlabel.labels import UNLABELED
 from fewlabel.methods.graph.graph_distill import GraphDistill
 from fewlabel.methods.graph.syllabus import NEIGHBORS, first_labels
-from fewlabel.parallel import parallel_map
+from fewlabel.runtime.parallel import parallel_map
 from fewlabel.store.model import Stored
 from fewlabel.training.batches import as_tensor
 
@@ -69,7 +69,7 @@ class GraphTrial:
         )
 
 
-class CalibratedDistiller(Stored):
+class CalibratedDistiller(Stored, tag="CalibratedDistiller"):
     """A fitted `graph-distill` whose mean confidence is the accuracy that the trial expects."""
 
     def __init__(self, images: Array, codes: Ints, trial: GraphTrial, method: GraphDistill) -> None:

@@ -11,7 +11,7 @@ from fewlabel.auto.weigh import Ballot
 from fewlabel.encode.encoder import Encoder
 from fewlabel.evaluate.estimate import size_weights
 from fewlabel.evaluate.folds import Folds, Run
-from fewlabel.parallel import parallel_map
+from fewlabel.runtime.parallel import parallel_map
 
 
 class Trial:

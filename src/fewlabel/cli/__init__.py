@@ -13,7 +13,7 @@ def main() -> None:
 
         with ending_on_ctrl_c():
             from fewlabel.cli.commands import app
-            from fewlabel.processes import distributed
+            from fewlabel.runtime.processes import distributed
 
             distributed(lambda: app(prog_name="fewlabel"))
     except KeyboardInterrupt:  # Before our own handler was in place.

@@ -7,10 +7,10 @@ from fewlabel.cli.handover import items_and_labels, protect, resumable, working
 from fewlabel.cli.source import Source
 from fewlabel.cli.terminal import print_notes, print_table, say, with_spread
 from fewlabel.cli.unreadable import on_readable
-from fewlabel.data.dataset import Dataset
-from fewlabel.data.folder import OUR_RESULTS
+from fewlabel.dataset.dataset import Dataset
 from fewlabel.errors import InputError
 from fewlabel.evaluate.comparison import Comparison, compare
+from fewlabel.io.folder import OUR_RESULTS
 from fewlabel.methods.base import Method
 from fewlabel.store.folders import at_rest, replacing, require_room, starts_with
 

@@ -9,7 +9,7 @@ from sklearn.datasets import load_digits
 from fewlabel.auto.classifier import AutoClassifier
 from fewlabel.cli.fit import run_fit
 from fewlabel.cli.terminal import say
-from fewlabel.data.dataset import read_dataset
+from fewlabel.dataset.dataset import read_dataset
 from fewlabel.evaluate.draws import draw_labels
 from fewlabel.labels import UNLABELED
 

@@ -15,16 +15,16 @@ import pandas as pd
 from fewlabel.cli.handover import items_and_labels, protect, resumable, working
 from fewlabel.cli.summary import print_summary
 from fewlabel.cli.unreadable import SetAside, on_readable
-from fewlabel.data.dataset import Dataset
-from fewlabel.data.file_names import legible
-from fewlabel.data.write import write_labeled, write_predictions
+from fewlabel.dataset.dataset import Dataset
+from fewlabel.dataset.write import write_labeled, write_predictions
 from fewlabel.evaluate.check import fit_and_check
 from fewlabel.evaluate.estimate import Check
+from fewlabel.io.file_names import legible
 from fewlabel.methods.base import Method
-from fewlabel.progress import stage
 from fewlabel.registry import method_name
 from fewlabel.report.findings import Findings, examine
 from fewlabel.report.page import is_report, render_report
+from fewlabel.runtime.progress import stage
 from fewlabel.store.digests import digest_of_file
 from fewlabel.store.folders import at_rest, replacing, require_room
 from fewlabel.store.model import ARRAYS, DESCRIPTION

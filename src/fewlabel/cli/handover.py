@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.arrays import Array
-from fewlabel.data.dataset import Dataset
+from fewlabel.dataset.dataset import Dataset
 from fewlabel.encode.encoder import KINDS
 from fewlabel.errors import InputError
-from fewlabel.progress import showing_progress
+from fewlabel.runtime.progress import showing_progress
 from fewlabel.store.checkpoint import checkpoints
 
 CHECKPOINTS = ".checkpoints"

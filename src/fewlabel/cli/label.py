@@ -15,8 +15,8 @@ from fewlabel.cli.handover import items_and_labels, protect, working
 from fewlabel.cli.source import Source
 from fewlabel.cli.terminal import print_notes, say
 from fewlabel.cli.unreadable import on_readable
-from fewlabel.data.dataset import Dataset
-from fewlabel.data.file_names import legible
+from fewlabel.dataset.dataset import Dataset
+from fewlabel.io.file_names import legible
 from fewlabel.methods.base import Method
 from fewlabel.report.words import what_was_done
 from fewlabel.store.label_log import open_label_log

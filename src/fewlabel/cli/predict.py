@@ -10,12 +10,12 @@ from fewlabel.cli.handover import protect, require_csv, working
 from fewlabel.cli.settings import require_device
 from fewlabel.cli.terminal import print_notes, say
 from fewlabel.cli.unreadable import Fault, notes_on, predict_readable
-from fewlabel.data.batches import Batch, Learned, read_batches
-from fewlabel.data.write import PREDICTION_COLUMNS, write_predictions
+from fewlabel.dataset.batches import Batch, Learned, read_batches
+from fewlabel.dataset.write import PREDICTION_COLUMNS, write_predictions
 from fewlabel.errors import InputError
 from fewlabel.methods.base import Method
-from fewlabel.progress import stage
 from fewlabel.registry import load
+from fewlabel.runtime.progress import stage
 from fewlabel.store.folders import is_empty, replacing_file, require_room, starts_with
 
 

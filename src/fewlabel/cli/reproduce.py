@@ -8,12 +8,12 @@ import pandas as pd
 
 from fewlabel.cli.handover import resumable
 from fewlabel.cli.terminal import print_table, say, with_spread
-from fewlabel.data.named import load_named
 from fewlabel.errors import unknown_name
-from fewlabel.evaluate import lee2013
-from fewlabel.evaluate.published import run_recipe
-from fewlabel.evaluate.recipes import RECIPES, Recipe
-from fewlabel.progress import showing_progress
+from fewlabel.io.named import load_named
+from fewlabel.reproduce import lee2013
+from fewlabel.reproduce.published import run_recipe
+from fewlabel.reproduce.recipes import RECIPES, Recipe
+from fewlabel.runtime.progress import showing_progress
 from fewlabel.store.folders import replacing, replacing_file, require_room
 
 LEE = "lee2013"

@@ -52,7 +52,7 @@ def configure(
 
 def require_device(device: str) -> None:
     if device not in ("auto", "cpu"):  # These are always there, and looking would load PyTorch.
-        from fewlabel.devices import find_device
+        from fewlabel.runtime.devices import find_device
 
         find_device(device)
 

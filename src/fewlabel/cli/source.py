@@ -12,7 +12,7 @@ from typer import Argument, Option
 from fewlabel.errors import InputError
 
 if TYPE_CHECKING:
-    from fewlabel.data.dataset import Dataset
+    from fewlabel.dataset.dataset import Dataset
 
 Data = Annotated[
     Path,
@@ -49,8 +49,8 @@ class Source:
         return [self.data, *(self.labels or ())]
 
     def read(self, labels_required: bool = True) -> "Dataset":
-        from fewlabel.data.dataset import read_dataset
-        from fewlabel.progress import stage
+        from fewlabel.dataset.dataset import read_dataset
+        from fewlabel.runtime.progress import stage
 
         with stage("Reading"):
             return read_dataset(

@@ -11,11 +11,11 @@ from fewlabel.cli.handover import items_and_labels, protect, require_csv, workin
 from fewlabel.cli.source import Source
 from fewlabel.cli.terminal import print_notes, say
 from fewlabel.cli.unreadable import on_readable
-from fewlabel.data.cells import as_text
-from fewlabel.data.dataset import Dataset
-from fewlabel.data.labels_file import add_labels, read_labels_files
-from fewlabel.data.write import write_suggestions
+from fewlabel.dataset.dataset import Dataset
+from fewlabel.dataset.labels_file import add_labels, read_labels_files
+from fewlabel.dataset.write import write_suggestions
 from fewlabel.errors import InputError
+from fewlabel.io.parsing.cells import as_text
 from fewlabel.store.folders import is_empty, replacing_file, require_room, starts_with
 
 

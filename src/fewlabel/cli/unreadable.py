@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.arrays import Array, Floats, Mask
-from fewlabel.data.dataset import Dataset
-from fewlabel.data.file_names import legible, on_disk
-from fewlabel.data.images import UnreadableImages
-from fewlabel.encode.image_files import decoding_once
+from fewlabel.dataset.dataset import Dataset
+from fewlabel.encode.image.files import decoding_once
 from fewlabel.errors import InputError
+from fewlabel.io.file_names import legible, on_disk
+from fewlabel.io.images import UnreadableImages
 from fewlabel.methods.base import Method
 
 NAMED = 5

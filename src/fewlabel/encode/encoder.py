@@ -9,16 +9,16 @@ import pandas as pd
 from scipy import sparse
 
 from fewlabel.arrays import Array, Ints
-from fewlabel.data.columns import Kind, conform, conform_and_learn, infer_kinds
-from fewlabel.data.habits import Habits
-from fewlabel.encode.columns import PERIODS, Categories, Numbers, cycles, days
-from fewlabel.encode.images import Images, KeepImages
+from fewlabel.dataset.columns import Kind, conform, conform_and_learn, infer_kinds
+from fewlabel.encode.image.images import Images, KeepImages
 from fewlabel.encode.items import UNNAMED_COLUMN, Items, take
 from fewlabel.encode.reduce import Projection, sample_rows
-from fewlabel.encode.texts import Texts
+from fewlabel.encode.tabular.columns import PERIODS, Categories, Numbers, cycles, days
+from fewlabel.encode.text.texts import Texts
 from fewlabel.errors import InputError
-from fewlabel.memory import require_memory
-from fewlabel.parallel import blocks, stack_blocks
+from fewlabel.io.parsing.locale import Habits
+from fewlabel.runtime.memory import require_memory
+from fewlabel.runtime.parallel import blocks, stack_blocks
 from fewlabel.store.model import Stored
 
 WIDEST_DENSE = 2048
@@ -33,7 +33,7 @@ KINDS = "fewlabel kinds"
 """The key in a DataFrame's `attrs` of its columns' kinds, if a reader has settled them."""
 
 
-class Encoder(Stored):
+class Encoder(Stored, tag="Encoder"):
     """The matrix holds numbers, dates and categories first, then a block for each text or image.
 
     With `keep_images`, items that are small images and nothing else stay as N x C x H x W.

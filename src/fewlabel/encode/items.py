@@ -9,9 +9,9 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from fewlabel.arrays import Array, Ints, Mask, distinct_rows
-from fewlabel.data.file_names import storable
-from fewlabel.encode.image_lists import Resizable, are_images, stack_images
+from fewlabel.encode.image.lists import Resizable, are_images, stack_images
 from fewlabel.errors import InputError
+from fewlabel.io.file_names import storable
 from fewlabel.labels import UNLABELED
 
 Items: TypeAlias = pd.DataFrame | sparse.csr_array | Array

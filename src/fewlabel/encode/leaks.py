@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewlabel.data.leaks import find_leaks
+from fewlabel.dataset.leaks import find_leaks
 from fewlabel.encode.encoder import KINDS
 from fewlabel.encode.items import Items
 

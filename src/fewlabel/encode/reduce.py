@@ -52,7 +52,7 @@ def _lengths(x: Floats) -> Floats:
     return np.maximum(np.sqrt(np.einsum("ij,ij->i", x, x)), 1e-12)
 
 
-class Projection(Stored):
+class Projection(Stored, tag="Projection"):
     """Rows as their first principal components."""
 
     def __init__(self, x: Any, count: int) -> None:
@@ -65,7 +65,7 @@ class Projection(Stored):
         return components
 
 
-class Sphere(Stored):
+class Sphere(Stored, tag="Sphere"):
     """Embeddings centred and put on one sphere, where distance is the angle between them."""
 
     def __init__(self, x: Floats, share: float = 1.0) -> None:

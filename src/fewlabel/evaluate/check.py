@@ -12,7 +12,7 @@ from fewlabel.evaluate.estimate import TOO_FEW_LABELS, Check, HeldOut, judge
 from fewlabel.evaluate.folds import Folds
 from fewlabel.labels import FOLDS, UNLABELED, encode_labels
 from fewlabel.methods.base import Method
-from fewlabel.progress import stage
+from fewlabel.runtime.progress import stage
 
 MOST_ITEMS = 20_000
 TOO_SLOW = (

@@ -21,8 +21,8 @@ from fewlabel.evaluate.draws import Split, available_labels, splits, usual_label
 from fewlabel.labels import UNLABELED, as_labels, encode_labels, hide
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import Count, Seed, check_parameters, check_value
-from fewlabel.progress import stage
 from fewlabel.registry import USUAL_COMPARISON, create
+from fewlabel.runtime.progress import stage
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

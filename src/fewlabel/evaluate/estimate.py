@@ -27,7 +27,7 @@ NO_FAIR_SAMPLE = (
 
 
 @dataclass
-class Estimate(Stored):
+class Estimate(Stored, tag="Estimate"):
     accuracy: float
     low: float
     high: float

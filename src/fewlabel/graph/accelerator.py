@@ -8,7 +8,7 @@ import numpy as np
 
 from fewlabel.arrays import Floats, Ints
 from fewlabel.graph.ranking import lift_points, lift_queries
-from fewlabel.parallel import blocks
+from fewlabel.runtime.parallel import blocks
 
 if TYPE_CHECKING:
     import torch
@@ -24,7 +24,7 @@ def accelerator_for(pairs: int, name: str) -> "torch.device | None":
     """The device that is to compare so many pairs of a query and a point; None is the processor."""
     if name == "cpu" or (name == "auto" and (pairs < FEWEST_PAIRS or not _may_have_gpu())):
         return None
-    from fewlabel.devices import find_device
+    from fewlabel.runtime.devices import find_device
 
     device = find_device(name)
     most = {"cpu": 0, "cuda": MOST_CUDA_PAIRS}.get(device.type, MOST_PAIRS)

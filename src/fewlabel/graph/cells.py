@@ -8,7 +8,7 @@ from scipy import sparse
 
 from fewlabel.arrays import Floats, Ints
 from fewlabel.graph.ranking import closest, lift_points, lift_queries, smallest
-from fewlabel.parallel import blocks, parallel_map
+from fewlabel.runtime.parallel import blocks, parallel_map
 
 KMEANS_ROUNDS = 4
 NEIGHBORS_AT_ONCE = 2**20

@@ -9,8 +9,8 @@ from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from fewlabel.arrays import Floats, Ints, distinct_rows, normalize_rows, one_hot
 from fewlabel.graph.neighbors import FEWER_NEIGHBORS, Neighbors, nearest
 from fewlabel.labels import UNLABELED
-from fewlabel.memory import require_memory
-from fewlabel.parallel import blocks, stack_blocks
+from fewlabel.runtime.memory import require_memory
+from fewlabel.runtime.parallel import blocks, stack_blocks
 
 BYTES_AN_EDGE = 60
 """At the peak of building a graph and solving on it."""

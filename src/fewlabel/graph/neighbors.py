@@ -9,8 +9,8 @@ from fewlabel.arrays import Floats, Ints
 from fewlabel.graph.accelerator import accelerator_for, closest_on
 from fewlabel.graph.cells import Cells
 from fewlabel.graph.ranking import closest
-from fewlabel.memory import require_memory
-from fewlabel.parallel import blocks, cores, parallel_map
+from fewlabel.runtime.memory import require_memory
+from fewlabel.runtime.parallel import blocks, cores, parallel_map
 
 TREE_DIMENSIONS = 8
 """Up to here a k-d tree is exact and faster than matrix products, at any size."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
-from fewlabel.parallel import blocks, stack_blocks
+from fewlabel.runtime.parallel import blocks, stack_blocks
 
 
 def lift_queries(x: Floats) -> Floats:

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from fewlabel.arrays import Floats, Mask
 from fewlabel.graph.knn import Graph
-from fewlabel.parallel import cores, parallel_map
+from fewlabel.runtime.parallel import cores, parallel_map
 
 MAX_ROUNDS = 5000
 THREADED_ENTRIES = 20_000

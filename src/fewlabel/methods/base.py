@@ -2,18 +2,18 @@
 
 import warnings
 from abc import abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self, dataclass_transform
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import clone
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewlabel.arrays import Array, Floats, Ints, Mask, one_hot
 from fewlabel.encode.encoder import Encoder
-from fewlabel.encode.images import KeepImages
+from fewlabel.encode.image.images import KeepImages
 from fewlabel.encode.items import all_blank, as_items, blank_images
 from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError
@@ -26,22 +26,14 @@ from fewlabel.labels import (
     order_of_appearance,
     warn_of_two_marks,
 )
-from fewlabel.memory import require_memory
+from fewlabel.methods.estimator import Estimator
 from fewlabel.methods.parameters import Seed, check_parameters
 from fewlabel.registry import method_name
-from fewlabel.store.model import Stored, write_model
+from fewlabel.runtime.memory import require_memory
+from fewlabel.store.model import write_model
 
 BYTES_A_PROBABILITY = 16
 """The least that any method needs for each item and class."""
-
-
-@dataclass_transform(kw_only_default=True, eq_default=False)
-class Estimator(ClassifierMixin, BaseEstimator, Stored):
-    """Makes each subclass a keyword-only dataclass, so that a parameter is declared once."""
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        dataclass(kw_only=True, eq=False, repr=False)(cls)
 
 
 class Method(Estimator):
@@ -58,7 +50,9 @@ class Method(Estimator):
         Whether to put number columns on one scale. "auto" leaves embeddings and principal
         components as they are.
     device
-        Where networks and pretrained models run.
+        Where networks and pretrained models run: "auto", "cpu", "cuda", "mps" and so on.
+    random_state
+        The seed. The same seed gives the same result.
 
     Attributes
     ----------

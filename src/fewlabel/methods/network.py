@@ -12,12 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from fewlabel.arrays import Array, Floats, Ints
-from fewlabel.devices import find_device, same_draws, seed_draws
 from fewlabel.errors import InputError
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import BelowOne, Count, CountOrZero, Positive, Weight
-from fewlabel.processes import together
 from fewlabel.registry import listed_name
+from fewlabel.runtime.devices import find_device, same_draws, seed_draws
+from fewlabel.runtime.processes import together
 from fewlabel.store.checkpoint import checkpoints_of
 from fewlabel.training.augment.names import AugmentationSetting, find_augmentation
 from fewlabel.training.batches import Step, TrainingSet, as_tensor

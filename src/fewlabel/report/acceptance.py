@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from fewlabel.arrays import Floats
-from fewlabel.data.write import DECIMALS
+from fewlabel.dataset.write import DECIMALS
 from fewlabel.evaluate.estimate import Estimate
 
 TARGETS = (0.90, 0.95, 0.99)

@@ -13,11 +13,11 @@ from fewlabel.evaluate.estimate import Estimate, HeldOut
 from fewlabel.graph.knn import Graph
 from fewlabel.labels import UNLABELED, encode_labels
 from fewlabel.methods.base import Method
-from fewlabel.parallel import blocks, parallel_map
 from fewlabel.report.acceptance import Acceptance, acceptances
 from fewlabel.report.doubtful import Doubt, doubtful_labels, second_opinion
 from fewlabel.report.layout import flat_map
 from fewlabel.report.strangers import strange_groups
+from fewlabel.runtime.parallel import blocks, parallel_map
 
 MAPPED_UNLABELED, MAPPED_LABELED, CHECKED_LABELED = 1200, 300, 3000
 COMPONENTS = 50

@@ -10,9 +10,9 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from fewlabel.arrays import Floats, Ints
-from fewlabel.data.dataset import Dataset
-from fewlabel.data.display import Display
-from fewlabel.data.images import UnreadableImages
+from fewlabel.dataset.dataset import Dataset
+from fewlabel.dataset.display import Display
+from fewlabel.io.images import UnreadableImages
 from fewlabel.report.findings import Findings
 from fewlabel.report.words import how_far_to_trust, what_was_done
 from fewlabel.store.folders import starts_with

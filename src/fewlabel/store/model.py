@@ -33,18 +33,23 @@ PLAIN_DATA_TYPES = (
 )
 
 LOADED_ON_DEMAND = {"CalibratedDistiller": "fewlabel.auto.small_images"}
-"""Classes that a method does not import until it needs them, since they load PyTorch."""
+"""By tag, the classes that are not imported until they are needed, since they load PyTorch."""
 
 
 class Stored:
-    """An object that a model folder can hold. Its class's name and attributes are the format."""
+    """An object that a model folder can hold. Its `tag` and its attributes are the format.
 
-    classes: ClassVar[dict[str, type["Stored"]]] = {}
+    So a class may be renamed or moved, but its tag never changes.
+    """
 
-    def __init_subclass__(cls, **options: Any) -> None:
+    by_tag: ClassVar[dict[str, type["Stored"]]] = {}
+    _tag: ClassVar[str | None] = None
+
+    def __init_subclass__(cls, tag: str | None = None, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if cls.__module__.startswith("fewlabel."):
-            Stored.classes[cls.__name__] = cls
+        cls._tag = tag if cls.__module__.startswith("fewlabel.") else None
+        if cls._tag:
+            Stored.by_tag[cls._tag] = cls
 
     def _state(self) -> dict[str, Any]:
         return vars(self)
@@ -154,9 +159,9 @@ def _pack(value: Any, arrays: dict[str, Array]) -> Any:
             return {"type": "objects", "items": _pack(value.tolist(), arrays)}
         case np.ndarray():
             return {"type": "array", "key": add(value)}
-        case Stored() if Stored.classes.get(type(value).__name__) is type(value):
+        case Stored() if value._tag:
             state = {name: _pack(item, arrays) for name, item in value._state().items()}
-            return {"type": "object", "class": type(value).__name__, "state": state}
+            return {"type": "object", "class": value._tag, "state": state}
         case BaseEstimator() if not isinstance(value, Stored):
             import skops.io
 
@@ -184,7 +189,7 @@ def _unpack(node: Any, arrays: dict[str, Array], trusted: Sequence[str], version
         case "object":
             if node["class"] in LOADED_ON_DEMAND:
                 import_module(LOADED_ON_DEMAND[node["class"]])
-            stored = object.__new__(Stored.classes[node["class"]])
+            stored = object.__new__(Stored.by_tag[node["class"]])
             vars(stored).update({k: unpack(v) for k, v in node["state"].items()})
             type(stored)._upgrade(stored, version)
             return stored

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from fewlabel.arrays import Array, Ints, distinct_rows
 from fewlabel.labels import UNLABELED
-from fewlabel.processes import team_at_work
+from fewlabel.runtime.processes import team_at_work
 from fewlabel.training.augment.names import Augmentation, unchanged
 
 

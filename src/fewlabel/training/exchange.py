@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from fewlabel.processes import from_first, talking, team_at_work
+from fewlabel.runtime.processes import from_first, talking, team_at_work
 
 
 @torch.no_grad()

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from fewlabel.arrays import Array, Ints
-from fewlabel.devices import same_draws, seed_draws
+from fewlabel.runtime.devices import same_draws, seed_draws
 from fewlabel.training.batches import as_float, as_tensor
 
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from fewlabel.errors import InputError
-from fewlabel.memory import require_memory
+from fewlabel.runtime.memory import require_memory
 from fewlabel.training.batches import TrainingSet, own_share
 
 SMALLER_NETWORK = "Lower the widths in hidden, generator_hidden or latent, or use fewer columns."

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from fewlabel.arrays import Array
 from fewlabel.errors import DivergenceError, InputError
-from fewlabel.processes import shared_map, team_at_work
+from fewlabel.runtime.processes import shared_map, team_at_work
 from fewlabel.training.batches import as_float, as_tensor
 from fewlabel.training.exchange import on_cpu
 from fewlabel.training.features import logits_and_features

@@ -11,10 +11,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from fewlabel.devices import draws_so_far, resume_draws, reusing_memory, seed_draws
 from fewlabel.errors import DivergenceError, InputError
-from fewlabel.processes import from_first, team_at_work
-from fewlabel.progress import stage
+from fewlabel.runtime.devices import draws_so_far, resume_draws, reusing_memory, seed_draws
+from fewlabel.runtime.processes import from_first, team_at_work
+from fewlabel.runtime.progress import stage
 from fewlabel.store.checkpoint import Checkpoint
 from fewlabel.training.augment.names import Augmentation, unchanged
 from fewlabel.training.averages import WeightAverage, running_decay

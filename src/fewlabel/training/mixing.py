@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from fewlabel.devices import sent_to
+from fewlabel.runtime.devices import sent_to
 
 
 def draw_shares(alpha: float, count: int, device: torch.device) -> Tensor:

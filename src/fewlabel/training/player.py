@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from fewlabel.processes import team_at_work
+from fewlabel.runtime.processes import team_at_work
 from fewlabel.training.batches import Step
 from fewlabel.training.exchange import average_over_processes
 from fewlabel.training.optimizers import Optimizer

@@ -5,8 +5,8 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
-from fewlabel.devices import low_precision, same_draws
-from fewlabel.processes import agreed
+from fewlabel.runtime.devices import low_precision, same_draws
+from fewlabel.runtime.processes import agreed
 
 TOLERANCE = 0.15
 """How far 16 bits may move the logits, as a share of how far they differ between items."""

@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse
 
 from fewlabel.active.answers import StaleError
 from fewlabel.active.labelling import Labelling, Question
-from fewlabel.data.dataset import Dataset
+from fewlabel.dataset.dataset import Dataset
 from fewlabel.errors import InputError
 from fewlabel.report.page import templates
 from fewlabel.web.guard import HEADERS, failure, refusal

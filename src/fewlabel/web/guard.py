@@ -6,8 +6,8 @@ from secrets import compare_digest
 from fastapi import Request
 from fastapi.responses import JSONResponse
 
-from fewlabel.data.file_names import legible
-from fewlabel.data.limits import MAX_REQUEST_BYTES
+from fewlabel.io.file_names import legible
+from fewlabel.io.limits import MAX_REQUEST_BYTES
 
 # Any port, so that a forwarded one works. Another name may be a site that points itself here.
 OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")

@@ -5,10 +5,10 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from fewlabel.devices import same_draws
 from fewlabel.methods.consistency.base import Consistency
 from fewlabel.methods.network import Loss
 from fewlabel.methods.parameters import Count, Positive
+from fewlabel.runtime.devices import same_draws
 from fewlabel.training.batches import Step, TrainingSet, statistics_kept
 from fewlabel.training.loop import Plan
 from fewlabel.training.losses import divergence, log_probabilities

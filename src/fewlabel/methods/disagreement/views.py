@@ -13,19 +13,19 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.arrays import Array
-from fewlabel.data.columns import Kind, find_column
-from fewlabel.data.habits import Habits
-from fewlabel.encode.columns import Categories
+from fewlabel.dataset.columns import Kind, find_column
 from fewlabel.encode.encoder import KINDS, Encoder
 from fewlabel.encode.items import Items
+from fewlabel.encode.tabular.columns import Categories
 from fewlabel.errors import InputError
+from fewlabel.io.parsing.locale import Habits
 from fewlabel.methods.wrapper import takes_as_given
 from fewlabel.store.model import Stored
 
 EXAMPLE = 'such as "title,price+weight" or [[0, 1], [2, 3]]'
 
 
-class Views(Stored):
+class Views(Stored, tag="Views"):
     """Stands in for an `Encoder`, with one of its own for each view that needs it."""
 
     def __init__(

@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from fewlabel.arrays import Array
-from fewlabel.devices import same_draws, seed_draws
 from fewlabel.errors import InputError, unknown_name
 from fewlabel.methods.network import NetworkMethod
 from fewlabel.methods.parameters import Count
+from fewlabel.runtime.devices import same_draws, seed_draws
 from fewlabel.training.batches import TrainingSet
 from fewlabel.training.generators import Body
 from fewlabel.training.losses import one_hot

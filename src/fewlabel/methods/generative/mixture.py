@@ -8,10 +8,10 @@ from fewlabel.arrays import Floats, Ints, one_hot, softmax
 from fewlabel.encode.reduce import Projection
 from fewlabel.gaussians import Covariance, Gaussians, expectation_maximization
 from fewlabel.graph.neighbors import nearest
-from fewlabel.memory import require_memory
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import Count, Positive, Weight
-from fewlabel.parallel import blocks, stack_blocks
+from fewlabel.runtime.memory import require_memory
+from fewlabel.runtime.parallel import blocks, stack_blocks
 
 
 class Mixture(Method):

@@ -12,8 +12,8 @@ from fewlabel.labels import UNLABELED
 from fewlabel.methods.graph.syllabus import NEIGHBORS, Syllabus
 from fewlabel.methods.network import Loss, NetworkMethod
 from fewlabel.methods.parameters import BelowOne, Count, Positive, Weight
-from fewlabel.processes import team_at_work
-from fewlabel.progress import stage
+from fewlabel.runtime.processes import team_at_work
+from fewlabel.runtime.progress import stage
 from fewlabel.training.augment.names import AugmentationSetting
 from fewlabel.training.batches import Step, TrainingSet
 from fewlabel.training.exchange import follow_first

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewlabel.arrays import Array, Floats, normalize_rows
-from fewlabel.devices import find_device
 from fewlabel.encode.items import as_items
 from fewlabel.errors import InputError
 from fewlabel.graph.neighbors import nearest
@@ -19,6 +18,7 @@ from fewlabel.methods.base import Method
 from fewlabel.methods.graph.spreading import Spreading
 from fewlabel.methods.network import Loss, NetworkMethod
 from fewlabel.methods.parameters import BelowOne, Count, Positive
+from fewlabel.runtime.devices import find_device
 from fewlabel.training.augment.names import AugmentationSetting
 from fewlabel.training.batches import Queue, Step, TrainingSet
 from fewlabel.training.exchange import record

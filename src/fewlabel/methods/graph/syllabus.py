@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from fewlabel.arrays import Floats, Ints, sharpen
-from fewlabel.encode.edges import edge_features, evened_components
+from fewlabel.encode.image.edges import edge_features, evened_components
 from fewlabel.graph.diffusion import diffuse, smooth
 from fewlabel.graph.knn import Graph
 from fewlabel.methods.graph.base import warn_of_islands

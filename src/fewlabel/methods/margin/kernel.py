@@ -4,11 +4,11 @@ import numpy as np
 from scipy import linalg
 
 from fewlabel.arrays import Floats
-from fewlabel.parallel import blocks
+from fewlabel.runtime.parallel import blocks
 from fewlabel.store.model import Stored
 
 
-class KernelFeatures(Stored):
+class KernelFeatures(Stored, tag="KernelFeatures"):
     """Centred, with a total variance of 1, and with a last column of ones for the intercept.
 
     With `landmarks` the kernel is exp(-gamma |a - b|^2 / the total variance of x), as the

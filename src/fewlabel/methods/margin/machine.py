@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from fewlabel.arrays import Floats, Ints, Mask, one_hot
-from fewlabel.parallel import blocks
+from fewlabel.runtime.parallel import blocks
 
 INTERCEPT_PENALTY = 0.01
 

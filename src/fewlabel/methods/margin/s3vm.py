@@ -7,13 +7,13 @@ import numpy as np
 from fewlabel.arrays import Floats, Ints, Mask, softmax
 from fewlabel.errors import InputError
 from fewlabel.labels import UNLABELED
-from fewlabel.memory import require_memory
 from fewlabel.methods.base import Method
 from fewlabel.methods.margin.kernel import KernelFeatures
 from fewlabel.methods.margin.machine import Machines
 from fewlabel.methods.parameters import Count, Positive, Weight
 from fewlabel.methods.shares import assign_in_shares, label_shares, unlabeled_shares
-from fewlabel.parallel import blocks, stack_blocks
+from fewlabel.runtime.memory import require_memory
+from fewlabel.runtime.parallel import blocks, stack_blocks
 
 FIRST_WEIGHT = 0.03
 GUESSES_A_STAGE, STEPS_A_GUESS, FIRST_STEPS = 3, 5, 100

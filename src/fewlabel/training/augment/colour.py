@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewlabel.devices import constant
+from fewlabel.runtime.devices import constant
 
 LUMINANCE = (0.299, 0.587, 0.114)
 

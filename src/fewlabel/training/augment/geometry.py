@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewlabel.devices import constant
+from fewlabel.runtime.devices import constant
 
 KNOTS = 5
 

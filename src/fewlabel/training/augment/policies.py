@@ -6,8 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from fewlabel.devices import sent_to
 from fewlabel.errors import InputError, unknown_name
+from fewlabel.runtime.devices import sent_to
 from fewlabel.training.augment import colour, geometry
 
 

@@ -1,1 +1,0 @@
-"""Files and folders in, one `Dataset` out; and the files of results."""

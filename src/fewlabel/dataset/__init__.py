@@ -1,0 +1,1 @@
+"""Any input as one `Dataset`: items, their schema, ids and labels."""

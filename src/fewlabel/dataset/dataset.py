@@ -1,0 +1,208 @@
+"""Any input that the command line takes, as one `Dataset`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.arrays import Array
+from fewlabel.dataset import features
+from fewlabel.dataset.columns import Kind, find_column
+from fewlabel.dataset.label_column import (
+    CONFIDENCE_COLUMN,
+    SOURCE_COLUMN,
+    find_column_of_classes,
+    find_label_column,
+    named,
+    predicted_rows,
+)
+from fewlabel.dataset.label_options import LabelOptions
+from fewlabel.dataset.leaks import find_leaks
+from fewlabel.errors import InputError
+from fewlabel.io import folder
+from fewlabel.io.file_names import legible, storable
+from fewlabel.io.formats import npz
+from fewlabel.io.limits import check_cell_lengths
+from fewlabel.io.named import load_named
+from fewlabel.io.parsing.cells import as_text
+from fewlabel.io.readers import read_table
+from fewlabel.io.sources import is_table, naming
+from fewlabel.io.table import Table
+from fewlabel.labels import UNLABELED
+
+
+@dataclass
+class Dataset:
+    """Items in the order of their source, each with an id and a class name or None."""
+
+    source: Path
+    items: pd.DataFrame | Array
+    ids: list[str]
+    labels: Array
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    """What was assumed or left out, in sentences for the user."""
+    id_column: str | None = None
+    label_column: str | None = None
+    table: Table | None = None
+    picked: Array = field(default_factory=lambda: np.empty(0, object))
+    """For each item, what a labels file says of how it was picked for labelling, or ""."""
+    pictures: Array | None = None
+    """Images to show in place of the items, such as the digits that rows of pixels make."""
+
+    @property
+    def name(self) -> str:
+        """The source's own name, which need not be valid text, without the folders above it."""
+        return self.source.resolve().name.encode(errors="replace").decode()
+
+
+def read_dataset(
+    path: str | Path,
+    *,
+    label: str | None = None,
+    labels: Path | Sequence[Path] = (),
+    id_column: str | None = None,
+    unlabeled: str | None = None,
+    ignore: Iterable[str] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
+    labels_required: bool = True,
+) -> Dataset:
+    """Read items to learn from: a table, a folder of images, an .npz or a benchmark set's name.
+
+    The options are those of `fewlabel fit`. With `labels_required`, two classes must have a label.
+    """
+    source, ignore = Path(path), list(ignore)
+    files = [labels] if isinstance(labels, Path) else labels
+    labelling = LabelOptions(files, unlabeled, labels_required, in_data=label != "")
+    with naming(source, *files):
+        if is_table(source):
+            table = read_table(source, sheet, encoding)
+            return _from_table(table, label, labelling, id_column, ignore)
+        options = {"--label": label, "--id": id_column, "--ignore": ignore, "--sheet": sheet}
+        for option, value in options.items():
+            if value:
+                raise InputError(f"{source} is not a table, so leave out {option}.")
+        read = _from_folder if source.is_dir() else _from_arrays
+        return read(source, labelling)
+
+
+def _from_table(
+    table: Table,
+    label: str | None,
+    labelling: LabelOptions,
+    id_column: str | None,
+    ignore: list[str],
+) -> Dataset:
+    cells, notes = table.cells, list(table.notes)
+    check_cell_lengths(table.source, cells)
+    left_out = {find_column(name, cells.columns) for name in ignore}
+    left_out.update(named(cells.columns, [SOURCE_COLUMN, CONFIDENCE_COLUMN]))
+    columns = [name for name in cells.columns if name not in left_out]
+    own_label = _label_column(cells, label, labelling.files) if label else None
+    if id_column is not None:
+        id_column = find_column(id_column, cells.columns)
+    else:
+        # A faulty `id` column must not let a labels file's ids pass for positions.
+        insisted = named(columns, ["id"]) if labelling.files or not labelling.required else []
+        others = [name for name in columns if name != own_label]
+        id_column = insisted[0] if insisted else features.find_id_column(cells[others])
+    ids = features.read_ids(table, id_column)
+
+    choices = [name for name in columns if name != id_column]
+    given = labelling.read_files(id_column, label, table.form.encoding)
+    if label is None:
+        if given is None:
+            own_label = find_label_column(table, choices, labelling.mark, labelling.required)
+        else:
+            classes = given["label"].unique()
+            own_label = find_column_of_classes(table, choices, labelling.mark, classes)
+        notes += [f"The labels are from column {own_label!r}."] if own_label else []
+    text = as_text(cells[own_label]) if own_label else pd.Series("", cells.index, dtype="str")
+    if (predicted := predicted_rows(cells)).any():
+        notes.append(
+            f"Rows that an earlier run predicted count as unlabelled ({predicted.sum():,})."
+        )
+        text = text.mask(predicted, "")
+
+    dataset = Dataset(table.source, cells, ids, np.full(len(ids), None), notes=notes, table=table)
+    dataset.id_column, dataset.label_column = id_column, own_label
+    _set_labels(
+        dataset, text, f"column {own_label!r}" if own_label else "any column", labelling, given
+    )
+    columns = [name for name in columns if name != own_label]
+    leaks = find_leaks(cells[columns], dataset.labels)
+    notes += leaks.notes
+    safe = replace(table, cells=leaks.removed_from(cells))
+    columns = [name for name in columns if name not in leaks.columns]
+    dataset.kinds = features.choose_features(safe, columns, id_column, notes)
+    dataset.items = features.read_features(safe, dataset.kinds, notes)
+    return dataset
+
+
+def _label_column(cells: pd.DataFrame, label: str, labels_files: Sequence[Path]) -> str | None:
+    """With a labels file, `--label` may name a column that only that file has."""
+    if labels_files and not named(cells.columns, [label]):
+        return None
+    return find_column(label, cells.columns)
+
+
+def unlabeled_folder(source: Path, column: str = "image") -> Dataset:
+    notes: list[str] = []
+    names = folder.list_images(source, notes)
+    ids, root = list(map(legible, names)), source.absolute()
+    items = pd.DataFrame({column: [storable(str(root / name)) for name in names]})
+    return Dataset(source, items, ids, np.full(len(ids), None), {column: "image"}, notes)
+
+
+def _from_folder(source: Path, labelling: LabelOptions) -> Dataset:
+    dataset = unlabeled_folder(source)
+    text = folder.folder_labels(dataset.ids)
+    if not labelling.in_data:
+        text[:] = ""
+    given = labelling.read_files("image")
+    if given is None:
+        folder.check_not_splits(source, text)
+    elif folder.only_keep_order(dataset.ids, text, given["label"]):
+        dataset.notes.append(
+            f"The folders are not taken as classes: none is in {labelling.file_names}."
+        )
+        text[:] = ""
+    _set_labels(dataset, text, "folders like CLASS/photo.jpg", labelling, given)
+    return dataset
+
+
+def unlabeled_array(source: Path, x: Array, notes: Iterable[str] = ()) -> Dataset:
+    x = npz.checked_items(source, x)
+    return Dataset(source, x, features.positions(len(x)), np.full(len(x), None), notes=list(notes))
+
+
+def _from_arrays(source: Path, labelling: LabelOptions) -> Dataset:
+    choices: list[tuple[str, ...]] = [("x", "y"), ("x_train", "y_train")]
+    choices += [("x",), ("x_train",)] if labelling.files or not labelling.required else []
+    if source.exists():
+        x, *y = npz.read_arrays(source, *choices).values()
+    else:
+        benchmark = load_named(str(source))
+        x, y = benchmark.x_train, [benchmark.y_train]
+    dataset, y = unlabeled_array(source, x), y if labelling.in_data else []
+    text = as_text(pd.Series(npz.checked_labels(source, y[0], len(x)) if y else [""] * len(x)))
+    given = labelling.read_files(None)
+    if labelling.mark is None:
+        labelling = replace(labelling, mark=str(UNLABELED))
+    _set_labels(dataset, text, "its array y", labelling, given)
+    return dataset
+
+
+def _set_labels(
+    dataset: Dataset,
+    text: pd.Series,
+    place: str,
+    labelling: LabelOptions,
+    given: pd.DataFrame | None,
+) -> None:
+    dataset.labels, dataset.picked = labelling.settle(
+        dataset.source, dataset.ids, text, place, given, dataset.notes
+    )

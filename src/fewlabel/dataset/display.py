@@ -1,0 +1,120 @@
+"""Items as a person sees them: the text, the picture, the row."""
+
+from functools import cached_property
+from io import BytesIO
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.arrays import Array, Ints
+from fewlabel.dataset.dataset import Dataset
+from fewlabel.io.images import open_image
+from fewlabel.io.parsing.cells import as_text, cell_text
+from fewlabel.store.digests import digest
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+MOST_COLUMNS = 200
+LARGEST_GLYPH = 64
+
+
+class Shown(NamedTuple):
+    id: str
+    texts: list[tuple[str, str]]
+    """Each with its column's name."""
+    cells: list[tuple[str, str]]
+    """The same for the short values: numbers, dates and categories."""
+    pictures: list[int]
+    """Which of the item's pictures exist."""
+
+
+class Picture(NamedTuple):
+    content: bytes
+    media_type: str
+
+
+class Display:
+    """Shows the columns that are learned from, as they were typed."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset, items = dataset, dataset.items
+        self._stack = items if items.ndim > 2 else dataset.pictures
+        self._image_columns = [items[n] for n, kind in dataset.kinds.items() if kind == "image"]
+        if self._stack is not None:
+            self._table = pd.DataFrame(index=range(len(items)))
+        elif isinstance(items, np.ndarray):
+            self._table = pd.DataFrame(items[:, :MOST_COLUMNS]).add_prefix("x")
+        else:
+            # In a very wide table, the texts are what a person could not do without.
+            names = sorted(dataset.kinds, key=lambda name: dataset.kinds[name] != "text")
+            self._table = (dataset.table.cells if dataset.table else items)[names[:MOST_COLUMNS]]
+
+    def cells(self, rows: Ints) -> pd.DataFrame:
+        part = self._table.iloc[rows].reset_index(drop=True)
+        return pd.DataFrame({name: as_text(column) for name, column in part.items()})
+
+    def item(self, row: int) -> Shown:
+        values = [(name, _text(column[row])) for name, column in self._columns.items()]
+        kinds = self.dataset.kinds
+        texts = [(name, text) for name, text in values if kinds.get(name) == "text"]
+        cells = [(name, text) for name, text in values if kinds.get(name) not in ("text", "image")]
+        pictures = [number for number, path in enumerate(self._paths(row)) if path]
+        return Shown(self.dataset.ids[row], texts, cells, pictures if self._stack is None else [0])
+
+    def picture(self, row: int, number: int, side: int) -> Picture:
+        """The picture made anew, so that nothing but its pixels leaves the file."""
+        if self._stack is None:
+            image = open_image(self._paths(row)[number], side)
+        else:
+            image = self._from_pixels(self._stack[row])
+        image.thumbnail((side, side))
+        form = "png" if max(image.size) <= LARGEST_GLYPH else "jpeg"
+        image.info.clear()
+        image.save(stream := BytesIO(), form, quality=85)
+        return Picture(stream.getvalue(), f"image/{form}")
+
+    def digest(self, row: int) -> str:
+        """A short name for the item's content, whichever columns are learned from."""
+        if isinstance(self.dataset.items, np.ndarray):
+            content = self.dataset.items[row].tobytes()
+        else:
+            values = (_text(column[row]) for column in self._content_columns)
+            content = "\0".join(sorted(filter(None, values))).encode(errors="replace")
+        return digest(content).hex()[:12]
+
+    @cached_property
+    def _content_columns(self) -> list[pd.api.extensions.ExtensionArray]:
+        """None for a folder, whose ids are its content. Labels may be added at any time."""
+        if not (table := self.dataset.table):
+            return []
+        cells = table.read_typed() if table.read_typed else table.cells
+        cells = cells.drop(columns=self.dataset.label_column or [])
+        return [column.array for _, column in cells.items()]
+
+    @cached_property
+    def _columns(self) -> dict[str, pd.api.extensions.ExtensionArray]:
+        """Taking a row of a DataFrame is slow, and turns its whole numbers into fractions."""
+        return {name: column.array for name, column in self._table.items()}
+
+    def _paths(self, row: int) -> list[str]:
+        return [column[row] for column in self._image_columns]
+
+    @cached_property
+    def _pixel_range(self) -> tuple[float, float]:
+        assert self._stack is not None
+        return float(self._stack.min()), float(self._stack.max())
+
+    def _from_pixels(self, pixels: Array) -> "Image":
+        from PIL import Image
+
+        if pixels.ndim == 3:
+            pixels = pixels[..., :3] if pixels.shape[2] in (3, 4) else pixels[..., 0]
+        darkest, lightest = self._pixel_range
+        shades = (pixels.astype(float) - darkest) / (lightest - darkest or 1)
+        return Image.fromarray(np.round(255 * shades).astype(np.uint8))
+
+
+def _text(cell: object) -> str:
+    return "" if pd.isna(cell) is True else cell_text(cell).strip()

@@ -1,0 +1,101 @@
+"""A table's ids and its feature columns."""
+
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from fewlabel.dataset.columns import (
+    Kind,
+    column_kind,
+    conform_and_learn,
+    infer_kinds,
+    is_identifier,
+)
+from fewlabel.errors import InputError
+from fewlabel.io.file_names import on_disk
+from fewlabel.io.parsing.cells import as_text, map_distinct, name_key
+from fewlabel.io.parsing.identifiers import is_id_name
+from fewlabel.io.parsing.locale import HABITS
+from fewlabel.io.table import Table
+
+
+def positions(count: int, start: int = 0) -> list[str]:
+    return list(map(str, range(start, start + count)))
+
+
+def find_id_column(cells: pd.DataFrame, features: Collection[str] = ()) -> str | None:
+    """The column called `id`, else one that names every row and is called so or comes first."""
+    alone, cells = cells.shape[1] == 1, cells.drop(columns=list(features), errors="ignore")
+    names = [name for name in cells.columns if name_key(name) == "id"]
+    names += [name for name in cells.columns if is_id_name(name)] + list(cells.columns[:1])
+    for name in names:
+        column = cells[name]
+        if name_key(name) == "id" or (not alone and is_identifier(column, column_kind(column))):
+            ids = as_text(column)
+            if ids.is_unique and (ids != "").all():
+                return name
+    return None
+
+
+def read_ids(table: Table, id_column: str | None) -> list[str]:
+    if id_column is None:
+        return positions(len(table.cells))
+    ids = as_text(table.cells[id_column])
+    faulty = ids[ids.duplicated() | (ids == "")]
+    if len(faulty):
+        fault = f"repeats the id {faulty.iloc[0]!r}" if faulty.iloc[0] else "has no id"
+        raise InputError(
+            f"{table.source}, row {faulty.index[0]}, {fault} in column {id_column!r}. "
+            "Give each row its own id, or name another column with --id."
+        )
+    return ids.tolist()
+
+
+def choose_features(
+    table: Table, columns: list[str], id_column: str | None, notes: list[str]
+) -> dict[str, Kind]:
+    """The kinds of those `columns` that can be learned from."""
+    cells = table.cells
+    if id_column is not None and id_column in columns:
+        kind = column_kind(cells[id_column])
+        # Numbers 0, 1, 2 with nothing beside them are the data, unless their name says otherwise.
+        only_data = kind == "number" and len(columns) == 1 and not is_id_name(id_column)
+        if kind != "image" and not only_data:
+            columns = [name for name in columns if name != id_column]
+    kinds = infer_kinds(cells[columns])
+    if unused := [name for name in columns if name not in kinds]:
+        names = ", ".join(map(repr, unused))
+        notes.append(f"Columns left out because they are empty or only name the rows: {names}.")
+    for name in [name for name, kind in kinds.items() if kind == "image"]:
+        listed = as_text(cells[name])
+        paths = _absolute(listed[listed != ""].head(100), table.source)
+        if len(kinds) > 1 and not any(map(os.path.isfile, map(on_disk, paths))):
+            notes.append(f"Column {name!r} was left out: there is no image {paths.iloc[0]}.")
+            del kinds[name]
+    if not kinds:
+        raise InputError(
+            f"{table.source} has no column to learn from. Add columns that describe the items."
+        )
+    return kinds
+
+
+def read_features(table: Table, kinds: Mapping[str, Kind], notes: list[str]) -> pd.DataFrame:
+    items, habits = conform_and_learn(table.cells, kinds, table.form, tell=notes.append)
+    items = with_absolute_paths(items, kinds, table.source)
+    items.attrs[HABITS] = habits
+    return items
+
+
+def with_absolute_paths(
+    items: pd.DataFrame, kinds: Mapping[str, Kind], source: Path
+) -> pd.DataFrame:
+    """The items, counted from 0, with image paths that start from the folder of `source`."""
+    paths = {name: _absolute(items[name], source) for name in kinds if kinds[name] == "image"}
+    return items.assign(**paths).reset_index(drop=True)
+
+
+def _absolute(paths: pd.Series, source: Path) -> pd.Series:
+    folder = source.absolute().parent
+    return map_distinct(paths, lambda path: path and str(folder / path.replace("\\", "/")))

@@ -1,0 +1,78 @@
+"""Finding items by ids that have been through a spreadsheet, another system or a keyboard."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+
+from fewlabel.errors import InputError
+from fewlabel.io.parsing.cells import plain_number, spelling_key
+
+# Three decimals are left alone: 1.200 may be twelve hundred.
+_PADDED = re.compile(r"\+?0*(\d+)(?:[.,](?!\d{3}$)(\d*?)0*)?")
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d|\d{15}0+")
+
+
+def find_items(ids: Sequence[str], wanted: pd.Series) -> list[int]:
+    """The position in `ids` of each of the `wanted` ids, whose index holds its file and row."""
+    names = list(wanted)
+    exact = pd.Index(ids, object).get_indexer(pd.Index(names, object)).tolist()
+    found = [[position] if position >= 0 else [] for position in exact]
+    for key in (_tidy, _spelling):
+        if not all(found):
+            items = _positions_by(key, ids)
+            found = [known or items[key(name)] for known, name in zip(found, names, strict=True)]
+    if not all(found):
+        # A file that has lost zeros may mean `007` even where there is a `7` too.
+        items = _positions_by(_as_number, ids)
+        files = wanted.index.get_level_values(0)
+        stripped = {file for file, known in zip(files, found, strict=True) if not known}
+        for at, (file, name) in enumerate(zip(files, names, strict=True)):
+            if file in stripped and _as_number(name):
+                found[at] = items[_spelling(name).replace(",", ".")] or found[at]
+    faults = sorted(
+        (at for at, known in enumerate(found) if len(known) != 1), key=found.__getitem__
+    )
+    for at in faults:
+        path, row = wanted.index[at]
+        raise InputError(f"{path}, row {row}: {_fault(names[at], found[at], ids)}")
+    return [position for (position,) in found]
+
+
+def _positions_by(key: Callable[[str], str], ids: Sequence[str]) -> dict[str, list[int]]:
+    positions = defaultdict(list)
+    for position, item in enumerate(ids):
+        positions[key(item)].append(position)
+    return positions
+
+
+def _tidy(item: str) -> str:
+    """The same id after a trip through pandas, Windows or macOS."""
+    return plain_number(unicodedata.normalize("NFC", item).replace("\\", "/").removeprefix("./"))
+
+
+def _spelling(item: str) -> str:
+    """A spreadsheet keeps the `'` that we put before what would run as a formula."""
+    return spelling_key(_tidy(item).lstrip("'"))
+
+
+def _as_number(item: str) -> str:
+    """What a spreadsheet makes of `007` or `1.10`. It never adds zeros. "" for no number."""
+    number = _PADDED.fullmatch(item)
+    return ".".join(filter(None, number.groups())) if number else ""
+
+
+def _fault(name: str, positions: list[int], ids: Sequence[str]) -> str:
+    as_typed = "Give the ids as the data has them; in a spreadsheet, import them as text."
+    if positions:
+        return (
+            f"the id {name!r} could be {ids[positions[0]]!r} or {ids[positions[1]]!r}. {as_typed}"
+        )
+    if _ROUNDED.fullmatch(name):
+        return f"no item has the id {name!r}, which a spreadsheet may have rounded. {as_typed}"
+    return (
+        f"no item has the id {name!r}. The ids are like {ids[0]!r}. "
+        "Correct the id, or name the column of ids with --id."
+    )

@@ -1,0 +1,149 @@
+"""Which column of a table holds the labels."""
+
+import json
+import re
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import pandas as pd
+
+from fewlabel.dataset.classes import are_measurements, without_marks
+from fewlabel.dataset.columns import column_kind
+from fewlabel.errors import InputError
+from fewlabel.io.parsing.cells import as_text, map_distinct, name_key, spelling_key
+from fewlabel.io.table import Table
+
+SOURCE_COLUMN = "label_source"
+CONFIDENCE_COLUMN = "label_confidence"
+GIVEN, PREDICTED, UNREADABLE = "given", "predicted", "unreadable"
+
+_LABEL_NAMES = ("label", "labels")
+_USUAL_NAMES = ("class", "target", "y")
+_LIKELY_NAMES = ("category", "topic", "tag", "intent", "sentiment", "outcome")
+# Such columns are filled along with the labels, and so are just as blank.
+_ABOUT_LABELS = re.compile(
+    r"(?:checked|labell?ed|reviewed|verified|annotated)(?:by)?|(?:review|labell?|check)er"
+    r"|annotator|(?:comment|note|remark)s?"
+)
+
+
+@dataclass
+class _Candidate:
+    name: str
+    classes: set[str]
+    blank_share: float
+    by_mark: bool
+
+
+def named(columns: Iterable[str], names: Collection[str]) -> list[str]:
+    """The columns that go by one of these names."""
+    keys = {name_key(name) for name in names}
+    return [column for column in columns if name_key(column) in keys]
+
+
+def predicted_rows(cells: pd.DataFrame, column_name: str = SOURCE_COLUMN) -> pd.Series:
+    """The rows that an earlier run filled in, if this table is its output."""
+    return _rows_from(cells, PREDICTED, column_name)
+
+
+def _rows_from(cells: pd.DataFrame, source: str, column_name: str = SOURCE_COLUMN) -> pd.Series:
+    for column in named(cells.columns, [column_name]):
+        return as_text(cells[column]).str.lower() == source
+    return pd.Series(False, index=cells.index)
+
+
+def find_label_column(
+    table: Table, columns: list[str], unlabeled: str | None, required: bool
+) -> str | None:
+    """The one of `columns` that plainly holds the labels."""
+    if plain := _known_column(table, columns):
+        return plain
+    candidates = _candidates(table, columns, unlabeled)
+    sparse = [c for c in candidates if c.blank_share >= 0.5]
+    partly_filled = [c.name for c in candidates if c.blank_share >= 0.2]
+    tiers: tuple[list[str], ...] = (
+        named(partly_filled, _USUAL_NAMES),
+        named([c.name for c in sparse], _LIKELY_NAMES),
+        # A feature can be mostly `none` too, so blank cells are the better sign.
+        [c.name for c in sparse if not c.by_mark],
+        named(columns, ("class", "target")),
+    )
+    if required:  # Where there may be no labels at all, these weak signs would point at features.
+        tiers += ([c.name for c in sparse], named(columns, ("y",)), partly_filled)
+    if predicted_rows(table.cells).any():  # The blanks are gone, so they tell nothing.
+        names = [c.name for c in candidates]
+        tiers = (named(names, _USUAL_NAMES), names)
+    best = next((tier for tier in tiers if tier), [])
+    best = [name for name in best if not _ABOUT_LABELS.fullmatch(name_key(name))] or best
+    if len(best) == 1:
+        return best[0]
+    if not (best or required):
+        return None
+    listed = ", ".join(map(repr, (best or columns)[:40]))
+    doubt = "could be in any of" if best else "are not plainly in any one of"
+    raise InputError(
+        f"The labels of {table.source} {doubt} the columns {listed}. "
+        "Name their column with --label, or give them in a file with --labels."
+        + ("" if required else ' If there are none yet, use --label "".')
+    )
+
+
+def find_column_of_classes(
+    table: Table, columns: list[str], unlabeled: str | None, classes: Iterable[str]
+) -> str | None:
+    """The column, if any, that already holds some labels of the classes in a labels file."""
+    if plain := _known_column(table, columns):
+        return plain
+    keys = set(map(spelling_key, classes))
+    candidates = _candidates(table, columns, unlabeled)
+    matches = [c.name for c in candidates if c.blank_share >= 0.5 and c.classes & keys]
+    usual = named(matches, _USUAL_NAMES + _LIKELY_NAMES)
+    # 0 and 1 are in many columns by chance.
+    worded = matches if any(key[:1].isalpha() and len(key) > 3 for key in keys) else []
+    return next((tier[0] for tier in (usual, worded) if len(tier) == 1), None)
+
+
+def _known_column(table: Table, columns: list[str]) -> str | None:
+    if named(table.cells.columns, [SOURCE_COLUMN]):
+        # An earlier run filled every blank, but left word of the column beside its table.
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            result = json.loads(table.source.with_name("result.json").read_bytes())
+            if result["label_column"] in columns:
+                return result["label_column"]
+    called_label = named(columns, _LABEL_NAMES)
+    if len(called_label) == 1 and f"{called_label[0]} (2)" not in columns:
+        return called_label[0]
+    return None
+
+
+def _candidates(table: Table, columns: list[str], unlabeled: str | None) -> list[_Candidate]:
+    """The columns whose filled cells look like classes."""
+    predicted, unreadable = predicted_rows(table.cells), _rows_from(table.cells, UNREADABLE)
+    candidates = []
+    for name in columns:
+        sample = as_text(table.cells[name].iloc[:: 1 + len(predicted) // 1000])
+        if sample.nunique() > 2 + 0.8 * len(sample):
+            continue
+        text = as_text(table.cells[name])
+        if predicted.any():
+            # A run fills every row that it can read, and only with classes that were given.
+            keys = map_distinct(text, spelling_key)
+            filled = (keys != "") | unreadable
+            if not (filled.all() and keys[predicted].isin(keys[~predicted].unique()).all()):
+                continue
+            text = text.mask(predicted, "")
+        text, mark = without_marks(text, unlabeled)
+        given = text[text != ""]
+        if len(given) < len(text) and _look_like_classes(given):
+            classes = set(map(spelling_key, given.unique()))
+            by_mark = mark is not None and unlabeled is None
+            candidates.append(_Candidate(name, classes, 1 - len(given) / len(text), by_mark))
+    return candidates
+
+
+def _look_like_classes(given: pd.Series) -> bool:
+    if given.empty or are_measurements(given):
+        return False
+    remarks = given.nunique() > 0.8 * len(given) and given.str.count(" ").mean() >= 3
+    return not remarks and column_kind(given) not in ("date", "image")

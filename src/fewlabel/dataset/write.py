@@ -1,0 +1,150 @@
+"""The files of results: predictions, suggestions, and the user's table with its blanks filled."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from fewlabel.arrays import Array, Floats, Ints, Mask
+from fewlabel.dataset.dataset import Dataset
+from fewlabel.dataset.display import Display
+from fewlabel.dataset.label_column import (
+    CONFIDENCE_COLUMN,
+    GIVEN,
+    PREDICTED,
+    SOURCE_COLUMN,
+    UNREADABLE,
+    named,
+)
+from fewlabel.io.formats.delimited import as_delimited
+from fewlabel.io.parsing.cells import as_text, map_distinct, spelling_key
+
+PREDICTION_COLUMNS = ("id", "label", "confidence", "source")
+DECIMALS = 4
+CELLS_AT_ONCE = 1_000_000
+
+
+def write_predictions(
+    file: Path,
+    ids: Sequence[str],
+    labels: Array,
+    confidence: Floats,
+    given: Mask,
+    probabilities: pd.DataFrame | None = None,
+    append: bool = False,
+    unreadable: Mask | None = None,
+) -> None:
+    """Write `id,label,confidence,source`, then a column for each class of `probabilities`.
+
+    With `append`, the rows go to the end of the file, with no header. An `unreadable` item gets
+    no label, unless it was given one.
+    """
+    blank = _without_answer(given, unreadable)
+    names, shares = list(PREDICTION_COLUMNS), np.empty((len(ids), 0))
+    if probabilities is not None:
+        classes, shares = as_text(probabilities.columns.to_series()), probabilities.to_numpy()
+        # All are renamed or none, so that a program can find any class's column by one rule.
+        names += list("p_" + classes if named(classes, names) else classes)
+    with file.open("ab" if append else "wb") as stream:
+        step = max(1, CELLS_AT_ONCE // len(names))
+        for start in range(0, max(1, len(ids)), step):
+            rows = slice(start, start + step)
+            columns = [
+                pd.Series(ids[rows], dtype="str").reset_index(drop=True),
+                _class_names(labels[rows]).mask(blank[rows], ""),
+                _rounded(np.where(blank[rows], 0, confidence[rows]), DECIMALS),
+                _sources(given[rows], blank[rows]),
+                # Six decimals are enough for rows to sum to 1.
+                *(_rounded(column, 6).mask(blank[rows], "") for column in shares[rows].T),
+            ]
+            is_first = not (append or start)
+            text = as_delimited(names if is_first else [], columns)
+            stream.write((text if is_first else text.removeprefix("\n")).encode())
+
+
+def write_suggestions(file: Path, dataset: Dataset, rows: Ints, picked: Array) -> None:
+    """Write `id`, an empty `label`, `picked` and the item: once filled in, a labels file."""
+    columns = {
+        "id": pd.Series([dataset.ids[row] for row in rows], dtype="str"),
+        "label": pd.Series([""] * len(rows), dtype="str"),
+        "picked": pd.Series(picked, dtype="str"),
+    }
+    for name, values in Display(dataset).cells(rows).items():
+        while named([name], [*columns, "source"]):  # A labels file gives these names a meaning.
+            name = f"item_{name}"
+        columns[name] = values
+    # People open this file in Excel, which reads UTF-8 as such only after a byte-order mark.
+    text = as_delimited(list(columns), columns.values())
+    file.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+
+
+def write_labeled(
+    folder: Path,
+    dataset: Dataset,
+    labels: Array,
+    confidence: Floats,
+    unreadable: Mask | None = None,
+) -> Path | None:
+    """Write `labeled.*` in the format of the data set's table, if it came from one."""
+    table = dataset.table
+    if table is None:
+        return None
+    cells = table.cells
+    given = pd.notna(dataset.labels)
+    blank = _without_answer(given, unreadable)
+    filled = _class_names(np.where(given, dataset.labels, labels)).set_axis(cells.index)
+    filled = filled.mask(blank, "")
+    if dataset.label_column is not None:
+        filled = _changed_cells(cells[dataset.label_column], filled, given)
+    changes = {
+        dataset.label_column or _unused_name("label", cells.columns): filled,
+        _own_spelling(SOURCE_COLUMN, cells.columns): _sources(given, blank).set_axis(cells.index),
+        _own_spelling(CONFIDENCE_COLUMN, cells.columns): pd.Series(
+            np.round(np.where(blank, 0, np.asarray(confidence, float)), DECIMALS), cells.index
+        ),
+    }
+    return table.save_copy(folder / "labeled", changes)
+
+
+def _changed_cells(column: pd.Series, labels: pd.Series, given: Mask) -> pd.Series:
+    """The label cells to fill, typed like the user's own: among numbers, a class is a number."""
+    text, own = as_text(column[given]), given.copy()
+    own[given] = map_distinct(text, spelling_key) == map_distinct(labels[given], spelling_key)
+    pairs = zip(as_text(column[own]).tolist(), column[own].astype(object).tolist(), strict=True)
+    typed = {name: value for name, value in pairs if not isinstance(value, str)}
+    changed = labels[~own]
+    if not typed:
+        return changed
+    typed[""] = None
+    values = [typed.get(name, name) for name in changed.tolist()]
+    return pd.Series(values, changed.index, dtype=object)
+
+
+def _without_answer(given: Mask, unreadable: Mask | None) -> Mask:
+    return np.zeros(len(given), bool) if unreadable is None else unreadable & ~given
+
+
+def _class_names(labels: Array) -> pd.Series:
+    codes, classes = pd.factorize(np.asarray(labels), use_na_sentinel=False)
+    return pd.Series(as_text(pd.Series(classes)).array.take(codes))
+
+
+def _sources(given: Mask, blank: Mask) -> pd.Series:
+    return pd.Series(pd.array([PREDICTED, GIVEN, UNREADABLE], "str").take(given + 2 * blank))
+
+
+def _rounded(shares: Floats, decimals: int) -> pd.Series:
+    """Numbers from 0 to 1 as text with exactly this many decimals."""
+    exact = pa.array(np.asarray(shares, float), from_pandas=True)
+    text = exact.cast(pa.decimal128(decimals + 1, decimals)).cast(pa.large_string())
+    return pd.Series(pd.array(text.fill_null(""), "str"))
+
+
+def _own_spelling(name: str, columns: pd.Index) -> str:
+    return next(iter(named(columns, [name])), name)
+
+
+def _unused_name(name: str, columns: pd.Index) -> str:
+    return _unused_name(f"new_{name}", columns) if named(columns, [name]) else name

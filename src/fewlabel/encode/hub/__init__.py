@@ -1,0 +1,1 @@
+"""Pretrained models: their files, their layers, and the cache of their vectors."""

@@ -1,0 +1,115 @@
+"""The arithmetic of pretrained transformers, done in the way that is quickest on each device."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fewlabel.runtime.devices import low_precision
+
+TOKENS_A_THREAD, MOST_TOKENS = 1024, 32_768
+SHORT = 100
+"""On rows shorter than this, a processor's softmax is quicker in float32 than in bfloat16."""
+
+Batch = TypeVar("Batch")
+
+
+def tokens_a_batch(device: torch.device) -> int:
+    """A processor is quickest while a batch stays in its caches, an accelerator when it is full."""
+    on_cpu = device.type == "cpu"
+    return min(TOKENS_A_THREAD * torch.get_num_threads(), MOST_TOKENS) if on_cpu else MOST_TOKENS
+
+
+def has_onednn(device: torch.device) -> bool:
+    on_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return on_x86 and torch.backends.mkldnn.is_available()
+
+
+class Linear:
+    """A fixed linear layer, in 16 bits if those are quick, and with `gelu` its activation too.
+
+    On x86 the weights are laid out once for oneDNN. PyTorch's own layer does that at every call in
+    bfloat16, and in float32 calls MKL, which runs at half the speed on AMD's processors.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> None:
+        self.dtype = low_precision(weight.device) or torch.float32
+        self.gelu, self.packed = gelu, has_onednn(weight.device)
+        self.weight = weight.detach().to(self.dtype).contiguous()
+        self.bias = None if bias is None else bias.detach().to(self.dtype)
+        if self.packed:
+            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, TOKENS_A_THREAD)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        x = x.to(self.dtype)
+        if self.packed:
+            then = "gelu" if self.gelu else "none"
+            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, then, [], "none")
+        x = functional.linear(x, self.weight, self.bias)
+        return functional.gelu(x) if self.gelu else x
+
+
+class Checkpoint:
+    """Layers from a file's weights, by their names."""
+
+    def __init__(self, weights: dict[str, Tensor], heads: int, epsilon: float) -> None:
+        self.weights, self.heads, self.epsilon = weights, heads, epsilon
+
+    def pair(self, name: str) -> tuple[Tensor, Tensor]:
+        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+
+    def norm(self, name: str) -> Callable[[Tensor], Tensor]:
+        weight, bias = self.pair(name)
+        return lambda x: functional.layer_norm(x, weight.shape, weight, bias, self.epsilon)
+
+    def attention(self, name: str) -> "Attention":
+        query, key, value = (self.pair(f"{name}.{part}") for part in ("query", "key", "value"))
+        scale = (len(query[0]) / self.heads) ** -0.5
+        parts = zip([scale * part for part in query], key, value, strict=True)
+        weight, bias = map(torch.cat, parts)
+        return Attention(Linear(weight, bias), self.heads)
+
+
+class Attention:
+    """Self-attention, from one layer that gives scaled queries, keys and values side by side."""
+
+    def __init__(self, project: Linear, heads: int) -> None:
+        self.project, self.heads = project, heads
+
+    def __call__(self, x: Tensor, mask: Tensor | None = None, asking: int | None = None) -> Tensor:
+        """The result for the first `asking` tokens, or all. `mask` is added to the scores."""
+        parts = self.project(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        query, key, value = parts[0, :, :, :asking], parts[1], parts[2]
+        mask = None if mask is None else mask.to(query.dtype)
+        if x.is_cpu and query.dtype == torch.bfloat16:  # Here the fused kernel takes twice as long.
+            # Centred keys give the same weights from smaller scores, which round more finely.
+            scores = query @ key.contiguous().sub_(key.mean(2, keepdim=True)).mT
+            scores = scores.float() if x.shape[1] < SHORT else scores
+            weights = (scores if mask is None else scores.add_(mask)).softmax(-1)
+            mixed = weights.to(value.dtype) @ value
+        else:
+            mixed = functional.scaled_dot_product_attention(query, key, value, mask, scale=1.0)
+        return mixed.transpose(1, 2).flatten(2)
+
+
+def quickened(model: nn.Module, run: Callable[[Batch], Tensor]) -> Callable[[Batch], Tensor]:
+    """`run`, which calls a library's `model`, with quick linear layers and in low precision."""
+    device = next(model.parameters(), torch.empty(0)).device
+    dtype = low_precision(device)
+    if has_onednn(device):
+        for layer in model.modules():
+            if type(layer) is nn.Linear:  # It keeps its weights, which some models look at.
+                layer.forward = Linear(layer.weight, layer.bias)  # type: ignore[assignment]
+
+    @torch.no_grad()
+    def quick_run(batch: Batch) -> Tensor:
+        if dtype is None:
+            return run(batch)
+        with torch.autocast(device.type, dtype):
+            vectors = run(batch)
+        # Some models, such as T5, overflow in float16.
+        return run(batch) if dtype == torch.float16 and not vectors.isfinite().all() else vectors
+
+    return quick_run

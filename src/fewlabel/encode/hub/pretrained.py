@@ -1,0 +1,172 @@
+"""Pretrained models by name or folder, and their vectors, each computed once and then cached."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from fewlabel.arrays import Floats
+from fewlabel.encode.hub.model_files import (
+    ModelFiles,
+    are_cached,
+    folder_revision,
+    hub_has,
+    hub_revision,
+)
+from fewlabel.errors import InputError
+from fewlabel.runtime.parallel import blocks
+from fewlabel.runtime.processes import shared_map, team_at_work, together
+from fewlabel.runtime.progress import stage
+from fewlabel.store.cache import VectorCache
+from fewlabel.store.model import Stored
+
+if TYPE_CHECKING:
+    import torch
+
+RECIPE = 2
+"""Raise this with any change to the vectors, and keep the earlier way for the models saved by it.
+
+Recipe 1 reads only the beginning of a text, and takes any vision transformer's first token.
+"""
+
+Outcome = Floats | str
+"""An item's vector, or why it has none."""
+KeyedItems = list[tuple[bytes, Any]]
+Embed = Callable[[Sequence[Any]], Iterator[list[Outcome] | Floats]]
+
+
+class Pretrained(Stored, ABC):
+    """A model at a fixed revision. It is loaded only if some item's vector is not in the cache."""
+
+    what: ClassVar[str]
+
+    def __init__(self, name: str | Path) -> None:
+        folder = Path(name).expanduser()
+        self.local, self.recipe = folder.is_dir(), RECIPE
+        self.name = str(folder.resolve() if self.local else name)
+        self.revision = self._find_revision()
+
+    def _find_revision(self) -> str:
+        try:
+            return folder_revision(Path(self.name)) if self.local else hub_revision(self.name)
+        except Exception as error:  # The hub's errors are those of whichever HTTP library it uses.
+            absent = "it is no folder, is not on this machine, and could not be downloaded"
+            raise self._unusable(error if self.local else absent) from error
+
+    def _upgrade(self, version: int) -> None:
+        if version < 3:
+            self.recipe = 1
+
+    @abstractmethod
+    def _needed_files(self) -> list[str]:
+        """If these are on the machine, the model is very likely whole and the hub is not asked."""
+
+    @abstractmethod
+    def _load(self, files: ModelFiles, device: "torch.device") -> Embed:
+        """Load the model, and return what gives the items' outcomes in order, some at a time."""
+
+    def _cache(self) -> VectorCache:
+        source = "folder" if self.local else self.name
+        return VectorCache(f"{self.what} {source} {self.revision} recipe {self.recipe}")
+
+    def _vectors(
+        self, keys: Iterable[bytes], items: Sequence[Any], device: str
+    ) -> tuple[Floats, dict[int, str]]:
+        """A row for each item, given its digest; and by position, why some rows are left unset."""
+        digests = np.fromiter(keys, "V32", len(items))
+        _, firsts, copy_of = np.unique(digests, return_index=True, return_inverse=True)
+        vectors = np.empty((len(items), 0), np.float32)
+        done, failures = np.zeros(len(items), bool), {}
+
+        def known() -> Iterator[tuple[int, Outcome]]:
+            found = self._cache().get(digests[at].tobytes() for at in firsts)
+            yield from ((at, v) for at, v in zip(firsts, found, strict=True) if v is not None)
+
+        def new() -> Iterator[tuple[int, Outcome]]:
+            if len(missing := np.sort(firsts[~done[firsts]])):
+                keyed_items = [(digests[at].tobytes(), items[at]) for at in missing]
+                outcomes = together(partial(self._share_out, keyed_items, device))
+                yield from zip(missing, outcomes, strict=True)
+
+        for at, outcome in chain(known(), new()):
+            if isinstance(outcome, str):
+                failures[at] = outcome
+                continue
+            if not vectors.size:
+                vectors = np.empty((len(items), len(outcome)), np.float32)
+            vectors[at], done[at] = outcome, True
+        origins = firsts[copy_of]
+        for part in blocks(len(repeats := np.flatnonzero(~done)), vectors.shape[1]):
+            vectors[repeats[part]] = vectors[origins[repeats[part]]]
+        failed = np.flatnonzero(~done[origins]).tolist()
+        return vectors, {at: failures[origins[at]] for at in failed}
+
+    def _share_out(self, keyed_items: KeyedItems, device: str) -> Iterable[Outcome]:
+        """`_encode`, with the items dealt among the processes."""
+        rank, size, _ = team_at_work()
+        if size == 1:
+            return self._encode(keyed_items, device)
+
+        def by_key(share: KeyedItems) -> dict[bytes, Outcome]:
+            return dict(zip(dict(share), self._encode(share, device), strict=True)) if share else {}
+
+        own, *others = shared_map(by_key, [keyed_items[at::size] for at in range(size)])
+        if rank:
+            return ()
+        # Another machine has a cache of its own, and may lack a photo that this one has.
+        received = {k: v for share in others for k, v in share.items() if not isinstance(v, str)}
+        self._cache().put(received)
+        own |= received
+        own |= by_key([(key, item) for key, item in keyed_items if key not in own])
+        return [own[key] for key, _ in keyed_items]
+
+    def _encode(self, keyed_items: KeyedItems, device: str) -> Iterator[Outcome]:
+        """Each item's outcome in turn. Vectors are cached under their keys as they come."""
+        with stage(f"Loading {self.name}"):
+            embed = self._embedder(device)
+        count = 0
+        with stage(f"Encoding {self.what}") as report, self._cache().saving() as save:
+            for outcomes in embed([item for _, item in keyed_items]):
+                keys = (key for key, _ in keyed_items[count : count + len(outcomes)])
+                new = {k: v for k, v in zip(keys, outcomes, strict=True) if not isinstance(v, str)}
+                if not np.isfinite(list(new.values())).all():
+                    raise self._unusable("it gives numbers that are not finite")
+                save(new)
+                count += len(outcomes)
+                report(count / len(keyed_items))
+                yield from outcomes
+
+    def _embedder(self, device_name: str) -> Embed:
+        from fewlabel.runtime.devices import find_device
+
+        device = find_device(device_name)
+        if self.local and self._find_revision() != self.revision:
+            raise InputError(
+                f"The encoder in {self.name} is missing, or has changed since this model was "
+                "fitted. Put it back, or fit again with --encoder."
+            )
+        files = ModelFiles(self.name, None if self.local else self.revision, offline=True)
+        if not self.local:
+            if are_cached(self.name, self._needed_files(), self.revision):
+                with suppress(Exception):  # Some rarer file may be lacking.
+                    return self._load(files, device)
+            files = ModelFiles(self.name, self.revision, not hub_has(self.name, self.revision))
+        try:
+            return self._load(files, device)
+        except Exception as error:  # A loader raises whatever its parser or HTTP library does.
+            if files.revision and files.offline and isinstance(error, OSError):
+                absent = "is not on this machine, and could not be downloaded"
+                raise self._unusable(f"its revision {self.revision} {absent}") from error
+            raise self._unusable(error) from error
+
+    def _unusable(self, cause: Exception | str) -> InputError:
+        summary = str(cause).strip().partition("\n")[0][:200].rstrip(".")
+        return InputError(
+            f"The model {self.name} cannot encode {self.what}: {summary}. Check the network, or "
+            "fit with --encoder and the name of another model or a folder that holds one."
+        )

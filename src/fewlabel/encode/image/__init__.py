@@ -1,0 +1,1 @@
+"""Images as vectors, or as pixels for a network."""

@@ -1,0 +1,128 @@
+"""Photos as vectors, from a pretrained model."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats
+from fewlabel.encode.hub.model_files import ModelFiles
+from fewlabel.encode.hub.pretrained import Embed, Outcome, Pretrained
+from fewlabel.encode.reduce import Sphere
+from fewlabel.errors import InputError
+from fewlabel.io.images import UnreadableImages, digest_of_image, open_image, why_unreadable
+from fewlabel.runtime.parallel import cores
+from fewlabel.store.digests import digest
+from fewlabel.store.model import Stored
+
+if TYPE_CHECKING:
+    import torch
+
+    from fewlabel.encode.image.networks import PhotoNetwork
+
+SMALL_MODEL, LARGER_MODEL = "facebook/dinov2-small", "facebook/dinov2-base"
+FEW_PHOTOS = 2000
+"""Up to here the larger model is the default: it makes fewer errors, in three times the time."""
+
+Photo = str | Array
+"""A file's path, or pixels as H x W x C bytes."""
+
+
+class PhotoModel(Pretrained, tag="PhotoModel"):
+    what = "photos"
+
+    def __call__(self, photos: Sequence[Photo], device: str) -> Floats:
+        """Raises `UnreadableImages` only once all the other photos are in the cache."""
+        keys = list(map(_key, photos))
+        reasons = {at: key for at, key in enumerate(keys) if isinstance(key, str)}
+        opened = {at: key for at, key in enumerate(keys) if isinstance(key, bytes)}
+        rows = list(opened)
+        vectors, failures = self._vectors(opened.values(), [photos[at] for at in rows], device)
+        if reasons := reasons | {rows[at]: why for at, why in failures.items()}:
+            raise UnreadableImages({str(photos[at]): reasons[at] for at in sorted(reasons)})
+        return vectors
+
+    def _needed_files(self) -> list[str]:
+        return ["config.json", "preprocessor_config.json", "model.safetensors"]
+
+    def _load(self, files: ModelFiles, device: "torch.device") -> Embed:
+        from fewlabel.encode.image.networks import AnyPhotoNetwork, Dinov2
+
+        if self.name in (SMALL_MODEL, LARGER_MODEL):  # Importing transformers takes seconds.
+            return partial(_outcomes, Dinov2(files, device))
+        return partial(_outcomes, AnyPhotoNetwork(files, device, first_token=self.recipe == 1))
+
+
+def default_model(photos: int) -> PhotoModel:
+    if photos > FEW_PHOTOS:
+        return PhotoModel(SMALL_MODEL)
+    try:
+        return PhotoModel(LARGER_MODEL)
+    except InputError:
+        model = PhotoModel(SMALL_MODEL)  # Offline, this may be the one on the machine.
+        warnings.warn(f"{LARGER_MODEL} is not to be had, so {SMALL_MODEL} was used.", stacklevel=2)
+        return model
+
+
+def _outcomes(network: "PhotoNetwork", photos: Sequence[Photo]) -> Iterator[list[Outcome]]:
+    """While the network looks at one batch, other threads decode the next."""
+    read, size = partial(_read, size=(network.width, network.height)), network.batch_size
+    with ThreadPoolExecutor(cores()) as pool:
+        started = (pool.map(read, photos[at : at + size]) for at in range(0, len(photos), size))
+        for decoding, _ in pairwise(chain(started, [iter(())])):
+            batch = list(decoding)
+            good = [pixels for pixels in batch if not isinstance(pixels, str)]
+            vectors = iter(network.look(good) if good else ())
+            yield [pixels if isinstance(pixels, str) else next(vectors) for pixels in batch]
+
+
+def _key(photo: Photo) -> bytes | str:
+    """A digest of the content, or why there is none."""
+    if not isinstance(photo, str):
+        return digest(str(photo.shape).encode() + photo.tobytes())
+    try:
+        return digest_of_image(photo)
+    except (OSError, ValueError) as error:
+        return why_unreadable(error)
+
+
+def _read(photo: Photo, size: tuple[int, int]) -> Array | str:
+    """The pixels, or why not. Squeezed, not cropped: what tells the class may lie at the edge."""
+    from PIL import Image
+
+    if not isinstance(photo, str):
+        image = Image.fromarray(photo[..., 0] if photo.shape[2] == 1 else photo)
+        return np.asarray(image.convert("RGB").resize(size))
+    try:
+        return np.asarray(open_image(photo, max(size)).resize(size))
+    except UnreadableImages as error:
+        (reason,) = error.reasons.values()
+        return reason
+
+
+class Photos(Stored, tag="Photos"):
+    """An item with no photo, which is an empty path, gets zeros: the middle of all photos."""
+
+    def __init__(self, model: str | Path | None) -> None:
+        self.model_name = model
+
+    def fit_transform(self, photos: Sequence[Photo], device: str) -> Floats:
+        present = [photo for photo in photos if len(photo)]
+        self.model = PhotoModel(self.model_name) if self.model_name else default_model(len(present))
+        vectors = self.model(present, device)
+        self.sphere = Sphere(vectors)
+        return self._spread(vectors, photos)
+
+    def transform(self, photos: Sequence[Photo], device: str) -> Floats:
+        return self._spread(self.model([photo for photo in photos if len(photo)], device), photos)
+
+    def _spread(self, vectors: Floats, photos: Sequence[Photo]) -> Floats:
+        rows = np.zeros((len(photos), len(self.sphere.centre)), np.float32)
+        if len(vectors):
+            rows[[len(photo) > 0 for photo in photos]] = self.sphere(vectors)
+        return rows

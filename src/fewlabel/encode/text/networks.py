@@ -1,0 +1,133 @@
+"""The networks that read texts: BERT from its files, or any model of sentence-transformers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from math import inf
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from tokenizers import Tokenizer
+from torch import Tensor
+from torch.nn import functional
+
+from fewlabel.arrays import Floats
+from fewlabel.encode.hub.layers import Checkpoint, Linear, quickened, tokens_a_batch
+from fewlabel.encode.hub.model_files import ModelFiles
+from fewlabel.encode.text.windows import Window, batches, padded_length, pool, runs, windows
+from fewlabel.runtime.devices import sent_to
+
+CHARACTERS_A_TOKEN, BATCHES_SORTED_TOGETHER = 4, 32
+
+
+class TextNetwork(ABC):
+    device: torch.device
+    limit: float
+    """The most tokens that it reads at once."""
+
+    @abstractmethod
+    def tokenize(self, texts: list[str]) -> Sequence[Sequence[Any]]:
+        """All the tokens of each text, with the prompt and the special ones."""
+
+    @abstractmethod
+    def __call__(self, batch: list[Window]) -> Tensor: ...
+
+    def read(self, texts: Iterable[str], whole: bool) -> Iterator[Floats]:
+        """The texts' vectors, some at a time. Unless `whole`, only their beginnings are read."""
+        tokens = tokens_a_batch(self.device)
+        for run in runs(texts, BATCHES_SORTED_TOGETHER * CHARACTERS_A_TOKEN * tokens):
+            # Tokenizers refuse the lone surrogates that a Python string can hold.
+            run = [text.encode(errors="replace").decode() for text in run]
+            parts = windows(run, self.tokenize, self.limit if whole else inf)
+            parts.sort(key=lambda part: -len(part.tokens))
+            vectors = torch.cat([self(batch) for batch in batches(parts, tokens)])
+            yield pool(parts, vectors.float().cpu().numpy())
+
+
+class Bert(TextNetwork):
+    """BERT with mean pooling (Devlin 2019). The sums between layers stay in float32."""
+
+    def __init__(self, files: ModelFiles, device: torch.device) -> None:
+        self.device = device
+        self.limit = files.settings("sentence_bert_config.json")["max_seq_length"]
+        self.tokenizer = Tokenizer.from_file(files.path("tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        config = files.settings("config.json")
+        weights = load_file(files.path("model.safetensors"), str(device))
+        stored = Checkpoint(weights, config["num_attention_heads"], config["layer_norm_eps"])
+        self.words, places, kinds = (
+            weights[f"embeddings.{name}_embeddings.weight"]
+            for name in ("word", "position", "token_type")
+        )
+        self.places, self.norm = places + kinds[0], stored.norm("embeddings.LayerNorm")
+        self.layers = [
+            (
+                stored.attention(f"{layer}.attention.self"),
+                Linear(*stored.pair(f"{layer}.attention.output.dense")),
+                stored.norm(f"{layer}.attention.output.LayerNorm"),
+                Linear(*stored.pair(f"{layer}.intermediate.dense"), gelu=True),
+                Linear(*stored.pair(f"{layer}.output.dense")),
+                stored.norm(f"{layer}.output.LayerNorm"),
+            )
+            for layer in (f"encoder.layer.{at}" for at in range(config["num_hidden_layers"]))
+        ]
+
+    def tokenize(self, texts: list[str]) -> list[list[int]]:
+        return [encoding.ids for encoding in self.tokenizer.encode_batch_fast(texts)]
+
+    def __call__(self, batch: list[Window]) -> Tensor:
+        length = int(min(self.limit, max(map(padded_length, batch))))
+        padded = np.full((len(batch), length), -1)
+        for row, (_, _, tokens) in zip(padded, batch, strict=True):
+            # If the window is too long, its end mark is kept.
+            row[: len(tokens)] = [*tokens[:-1][: length - 1], tokens[-1]]
+        ids = sent_to(self.device, torch.from_numpy(padded))
+        real = (ids >= 0).float()
+        mask = real.log()[:, None, None] if padded.min() < 0 else None
+        x = self.norm(functional.embedding(ids.clamp(min=0), self.words) + self.places[:length])
+        for attend, mix, first_norm, widen, narrow, second_norm in self.layers:
+            x = first_norm(x.add_(mix(attend(x, mask))))
+            x = second_norm(x.add_(narrow(widen(x))))
+        return (x * real[..., None]).sum(1) / real.sum(1, keepdim=True)
+
+
+class AnyTextNetwork(TextNetwork):
+    """It gets the prompt that the model names as its default, if any."""
+
+    def __init__(self, files: ModelFiles, device: torch.device) -> None:
+        from sentence_transformers import SentenceTransformer
+        from transformers import PreTrainedTokenizerBase
+
+        model = SentenceTransformer(
+            files.name,
+            device=str(device),
+            model_kwargs=files.weight_options(),
+            **files.library_options(),
+        )
+        self.device, self.prompt = device, model.prompts.get(model.default_prompt_name or "") or ""
+        self.tokenizer = getattr(model, "tokenizer", None)
+        if isinstance(self.tokenizer, PreTrainedTokenizerBase):
+            self.limit = model.max_seq_length or inf
+            # transformers makes up an empty vocabulary when it finds none.
+            if len(self.tokenizer) <= len(self.tokenizer.all_special_tokens):
+                raise ValueError("its tokenizer's files are missing")
+        else:  # Word vectors, which take any length.
+            self.tokenizer, self.limit = None, inf
+
+        def encode(texts: list[str]) -> Tensor:
+            return model.encode(
+                texts, batch_size=len(texts), convert_to_tensor=True, show_progress_bar=False
+            )
+
+        self.run = quickened(model, encode)
+        self.run(["trial"])  # Raises if it is no model for texts.
+
+    def tokenize(self, texts: list[str]) -> Sequence[Sequence[Any]]:
+        if self.tokenizer is None:
+            return [text.split() for text in texts]
+        return self.tokenizer([self.prompt + text for text in texts], verbose=False)["input_ids"]
+
+    def __call__(self, batch: list[Window]) -> Tensor:
+        return self.run([window.text for window in batch])

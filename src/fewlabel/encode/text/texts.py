@@ -1,0 +1,113 @@
+"""Texts as vectors: their meaning from a pretrained model, beside their spelling."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from math import inf
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fewlabel.arrays import Floats
+from fewlabel.encode.hub.model_files import ModelFiles
+from fewlabel.encode.hub.pretrained import Embed, Pretrained
+from fewlabel.encode.reduce import Sphere, sample_rows
+from fewlabel.encode.text.ngrams import MAX_CHARACTERS, Ngrams
+from fewlabel.encode.text.windows import Window, pool, windows
+from fewlabel.runtime.parallel import blocks, stack_blocks
+from fewlabel.store.digests import digest
+from fewlabel.store.model import Stored
+
+if TYPE_CHECKING:
+    import torch
+
+ENGLISH_MODEL = "intfloat/e5-small-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_MODELS = (ENGLISH_MODEL, MULTILINGUAL_MODEL)
+SHARES = {"meaning": 0.66, "letters": 0.24, "words": 0.1}
+"""Each view's share of the vector's variance."""
+
+# Common in English of any kind, and not words of its neighbours (as "a", "in", "is", "to" are).
+ENGLISH_WORDS = re.compile(
+    r"\b(?:the|and|you|your|that|this|with|from|what|how|why|who|where|when|which|not|have|my|"
+    r"are|it|can|for|of|be|but|they|were|been|there|would|please)\b"
+)
+
+
+def is_english(texts: Sequence[str]) -> bool:
+    """Whether nearly all is English. In doubt no: the multilingual model reads English too."""
+    sample = [text[:500].lower() for text in texts[:: 1 + len(texts) // 1000] if text]
+    foreign = [sum(c.isalpha() and not c.isascii() for c in text) > 1 for text in sample]
+    # A phrase of a few words may lack such words in any language.
+    sentences = [text for text in sample if len(text.split()) >= 8] or sample
+    marked = [bool(ENGLISH_WORDS.search(text)) for text in sentences]
+    return sum(foreign) <= 0.05 * len(sample) and sum(marked) >= 0.75 * len(marked)
+
+
+class TextModel(Pretrained, tag="TextModel"):
+    what = "texts"
+
+    def __call__(self, texts: Sequence[str], device: str) -> Floats:
+        keys = (digest(text.encode(errors="replace")) for text in texts)
+        return self._vectors(keys, texts, device)[0]
+
+    @property
+    def reads_all(self) -> bool:
+        return self.recipe > 1
+
+    def _needed_files(self) -> list[str]:
+        files = ["config.json", "sentence_bert_config.json", "tokenizer.json", "model.safetensors"]
+        return (
+            files
+            if self.name in DEFAULT_MODELS
+            else [*files, "modules.json", "tokenizer_config.json"]
+        )
+
+    def _load(self, files: ModelFiles, device: "torch.device") -> Embed:
+        from fewlabel.encode.text.networks import AnyTextNetwork, Bert
+
+        # The defaults do without transformers, whose import takes seconds. e5 gets no "query: "
+        # prefix, with which `auto` makes more errors.
+        network = Bert if self.name in DEFAULT_MODELS else AnyTextNetwork
+        return partial(network(files, device).read, whole=self.reads_all)
+
+
+class Texts(Stored, tag="Texts"):
+    def __init__(self, model: str | Path | None) -> None:
+        self.model_name = model
+
+    def fit_transform(self, texts: Sequence[str], device: str) -> Floats:
+        default = ENGLISH_MODEL if is_english(texts) else MULTILINGUAL_MODEL
+        self.model = TextModel(self.model_name or default)
+        meaning = self.model(texts, device)
+        rows = sample_rows(np.arange(len(texts)))
+        passages = self._passages([texts[at] for at in rows])
+        sample = [passages[at].text for at in sample_rows(np.arange(len(passages)))]
+        self.ngrams = [Ngrams("letters"), Ngrams("words")]
+        spelling = [view.fit_transform(sample) for view in self.ngrams]
+        if len(passages) > len(rows):
+            spelling = self._spelling([texts[at] for at in rows])
+        views = [meaning[rows], *spelling]
+        self.spheres = [Sphere(*pair) for pair in zip(views, SHARES.values(), strict=True)]
+        return self._join(views) if len(rows) == len(texts) else self._with_spelling(meaning, texts)
+
+    def transform(self, texts: Sequence[str], device: str) -> Floats:
+        return self._with_spelling(self.model(texts, device), texts)
+
+    def _passages(self, texts: list[str]) -> list[Window]:
+        """Parts that are short enough for the n-grams, which drop whatever follows."""
+        return windows(texts, lambda parts: parts, MAX_CHARACTERS if self.model.reads_all else inf)
+
+    def _spelling(self, texts: list[str]) -> list[Floats]:
+        passages = self._passages(texts)
+        return [pool(passages, view([part.text for part in passages])) for view in self.ngrams]
+
+    def _with_spelling(self, meaning: Floats, texts: Sequence[str]) -> Floats:
+        def join(part: slice) -> Floats:
+            return self._join([meaning[part], *self._spelling(list(texts[part]))])
+
+        return stack_blocks(join, blocks(len(texts), meaning.shape[1]))
+
+    def _join(self, views: list[Floats]) -> Floats:
+        return np.hstack([sphere(view) for sphere, view in zip(self.spheres, views, strict=True)])

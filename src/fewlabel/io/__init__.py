@@ -1,0 +1,1 @@
+"""Files and folders as cells, pixels and arrays, and back."""

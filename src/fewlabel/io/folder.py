@@ -1,0 +1,96 @@
+"""Folders of images."""
+
+import os
+import unicodedata
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from fewlabel.errors import InputError
+from fewlabel.io.file_names import legible
+from fewlabel.io.images import IMAGE_SUFFIXES, is_image
+from fewlabel.io.limits import MAX_ROWS, check_limit
+from fewlabel.io.parsing.cells import spelling_key
+from fewlabel.labels import UNLABELED_WORDS
+
+_CLUTTER = {
+    *("thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "system volume information"),
+    *("__macosx", "icon\r", "@eadir", "#recycle", "lost+found"),
+}
+OUR_RESULTS = "fewlabel-"
+_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+
+
+def list_images(folder: Path, notes: list[str]) -> list[str]:
+    """The path inside `folder` of each image at any depth, sorted."""
+    images: list[str] = []
+    others: list[str] = []
+    for name in _files(folder):
+        # Downloads often lack an extension, or have one like `.jpg_large`.
+        is_one = name.lower().endswith(IMAGE_SUFFIXES) or is_image(folder / name)
+        (images if is_one else others).append(name)
+        check_limit(folder, len(images) + len(others), MAX_ROWS, "files")
+    if not images:
+        raise InputError(
+            f"{folder} holds no images. Give a folder of JPEG, PNG, WebP or TIFF files, or a table."
+        )
+    if others:
+        kinds = {Path(name).suffix.lower(): legible(name) for name in sorted(others, reverse=True)}
+        examples = ", ".join(map(repr, sorted(kinds.values())[:5]))
+        notes.append(f"Files that are not images were skipped ({len(others):,}): {examples}.")
+    return sorted(images)
+
+
+def _files(root: Path) -> Iterator[str]:
+    """Links are followed last, so that a folder is listed where it really is."""
+    listed: set[Path] = set()
+    waiting = deque([(root, "")])
+    while waiting:
+        folder, prefix = waiting.popleft()
+        real = folder.resolve()
+        if prefix and folder.is_symlink():
+            leads_up = any(f.resolve().is_relative_to(real) for f in (root, folder.parent))
+            # At the top a link names a class. Further down it would give one class another's.
+            if leads_up or (real in listed and folder.parent != root):
+                continue
+        listed.add(real)
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            if entry.name.startswith(".") or entry.name.lower() in _CLUTTER:
+                continue
+            if not (Path(entry).is_dir() if entry.is_symlink() else entry.is_dir()):
+                yield prefix + entry.name
+            elif not entry.name.startswith(OUR_RESULTS):
+                add = waiting.append if entry.is_symlink() else waiting.appendleft
+                add((Path(entry), f"{prefix}{entry.name}/"))
+
+
+def folder_labels(images: list[str]) -> pd.Series:
+    """Each image's top folder, or "" if it is loose or in `unlabeled/`."""
+    return pd.Series([_class_of(image.split("/")[:-1]) for image in images], dtype="str")
+
+
+def only_keep_order(images: list[str], folders: pd.Series, classes: pd.Series) -> bool:
+    """Whether the top folders, like `2023/` and `2024/`, have nothing to do with `classes`."""
+    names = set(map(spelling_key, folders.unique())) - {""}
+    tops = {image.partition("/")[0].strip().lower() for image in images}
+    unrelated = names.isdisjoint(map(spelling_key, classes)) and tops.isdisjoint(UNLABELED_WORDS)
+    return bool(names) and unrelated
+
+
+def _class_of(folders: list[str]) -> str:
+    names = [unicodedata.normalize("NFC", name).strip() for name in folders]
+    if names and names[0].lower() in ("labeled", "labelled"):
+        names = names[1:]
+    return "" if not names or names[0].lower() in UNLABELED_WORDS else names[0]
+
+
+def check_not_splits(folder: Path, labels: pd.Series) -> None:
+    """`train/cat/1.jpg` must not teach the class `train`, unless it stands beside `bus/`."""
+    classes = sorted(set(labels) - {""})
+    if classes and {name.lower() for name in classes} <= _SPLITS:
+        raise InputError(
+            f"The folders in {folder} ({', '.join(classes)}) are not classes. "
+            f"Give the folder that holds a folder for each class, such as {folder / classes[-1]}."
+        )

@@ -1,0 +1,175 @@
+"""CSV and TSV files. Cells are read as text, so that they can be written back as typed."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewlabel.errors import InputError
+from fewlabel.io.formats.compact import compacted
+from fewlabel.io.formats.dialect import NO_SEPARATOR, Dialect, find_dialect, read_grids
+from fewlabel.io.formats.formulas import escape_formulas
+from fewlabel.io.formats.text_file import TEXT_SUFFIXES, TextFile, format_suffix
+from fewlabel.io.layout.grid import Layout, find_items
+from fewlabel.io.limits import check_shape
+from fewlabel.io.parsing.cells import as_text
+from fewlabel.io.parsing.locale import table_decimal_mark
+from fewlabel.io.parsing.numbers import plain_floats
+from fewlabel.io.table import LARGE_BYTES, Changes, Form, Stream, Table, change_guard
+
+_USUAL_SHARE = 0.1
+
+
+def stream_delimited(file: TextFile, expected: Collection[str]) -> Stream:
+    dialect = find_dialect(file, expected)
+
+    def blocks(notes: list[str]) -> Iterator[pd.DataFrame]:
+        notes += file.notes()
+        return _read(file, dialect, notes, expected)[1]
+
+    return Stream(blocks, Form(dialect.separator, file.code_page))
+
+
+def read_delimited(file: TextFile) -> Table:
+    """Read a text table, whatever its separator and line ends."""
+    path, notes = file.path, file.notes()
+    check_unchanged, dialect = change_guard(path), find_dialect(file)
+    layout, blocks = _read(file, dialect, notes)
+    blocks = _within_limits(path, blocks)
+    is_large = file.size > LARGE_BYTES
+    cells, decimal = compacted(blocks) if is_large else (pd.concat(blocks), None)
+    cells = layout.without_empty_columns(cells)
+    separator = "," if dialect.separator == NO_SEPARATOR else dialect.separator
+
+    def copied_text(changes: Changes) -> Iterator[str]:
+        names = [layout.header[layout.columns[name]] for name in cells.columns]
+        names += [name for name in changes if name not in cells.columns]
+        yield _header(names, separator) + dialect.line_end
+        if is_large:
+            check_unchanged()
+        for block in _read(file, dialect, [])[1] if is_large else [cells]:
+            columns = {name: block[name] for name in cells.columns}
+            for name, values in changes.items():
+                columns[name] = values.reindex(block.index).fillna(columns.get(name, ""))
+            yield _rows(columns.values(), separator, dialect.line_end)
+
+    def save_copy(stem: Path, changes: Changes) -> Path:
+        mark = "." if separator == "," else decimal or table_decimal_mark(cells) or "."
+        typed = {name: _typed(values, mark) for name, values in changes.items()}
+        new_text = "".join(name + "".join(values.unique()) for name, values in typed.items())
+        suffix = format_suffix(path)
+        copy = stem.with_suffix(suffix if suffix in TEXT_SUFFIXES else ".csv")
+        return file.write(copy, copied_text(typed), new_text)
+
+    def read_typed() -> pd.DataFrame:
+        check_unchanged()
+        grid = pd.concat(read_grids(file, replace(dialect, strips_guards=False)))
+        return layout.cut(grid.loc[cells.index])[cells.columns]
+
+    form = Form(dialect.separator, file.code_page, decimal)
+    is_converted = is_large or dialect.shows_guards
+    return Table(path, cells, save_copy, notes, form, read_typed if is_converted else None)
+
+
+def _read(
+    file: TextFile, dialect: Dialect, notes: list[str], expected: Collection[str] = ()
+) -> tuple[Layout, Iterator[pd.DataFrame]]:
+    layout, grids = find_items(file.path, read_grids(file, dialect), notes, expected)
+    layout = layout.up_to(int(layout.header.count()))
+    return layout, map(layout.cut, _of_even_length(file.path, grids, layout, notes))
+
+
+def _of_even_length(
+    path: Path, grids: Iterable[pd.DataFrame], layout: Layout, notes: list[str]
+) -> Iterator[pd.DataFrame]:
+    """An unquoted separator shifts the rest of its row, and would pass for a label."""
+    allowed, first = len(layout.header), None
+    short: list[int] = []
+    for grid in grids:
+        if first is None:
+            first = grid.iloc[0].dropna()
+        if len(first) > allowed or grid.shape[1] > allowed:
+            lengths, extra = grid.count(axis=1), grid.loc[:, allowed + 1 :].fillna("")
+            # It does no harm if every row ends in the same spare separators.
+            faulty = (lengths != len(first)) | (extra != "").any(axis=1)
+            faulty &= (lengths > allowed) | (len(first) > allowed)
+            if faulty.any():
+                row = faulty.idxmax()
+                if lengths[row] <= allowed:
+                    row, lengths = first.name, {first.name: len(first)}
+                raise InputError(
+                    f"{path}, row {row}, has {lengths[row]} cells, but the header has {allowed}. "
+                    "Name every column, and quote each cell that holds a separator."
+                )
+        if not grid[grid.columns[-1]].hasnans:
+            yield grid
+            continue
+        short += _cut_short(path, grid, allowed)[: 5 - len(short)]
+        yield grid.astype("str").fillna("")
+    if short:
+        notes.append(
+            f"Row {', '.join(map(str, short))} ends early, and the rest of it was taken as blank. "
+            "If a cell holds a line break, put it in quotes."
+        )
+
+
+def _cut_short(path: Path, grid: pd.DataFrame, width: int) -> list[int]:
+    """The rows that end early, as one does that has a line break outside quotes."""
+    lengths = grid.count(axis=1)
+    is_short = lengths < width
+    # Some files leave out the last cell whenever it is empty. Others are seen to write it.
+    if not (grid[width] == "").any() and is_short.mean() > _USUAL_SHARE:
+        return grid.index[lengths < width - 1].tolist()
+    is_whole, rest = lengths >= width, lengths.shift(-1)
+    is_alone = is_whole.shift(1, fill_value=True) & is_whole.shift(-2, fill_value=False)
+    is_broken = is_short & (rest < width) & (lengths + rest - 1 == width) & is_alone
+    if is_broken.any():
+        raise InputError(
+            f"{path}, row {is_broken.idxmax()}, seems to go on in the next line. "
+            "Put a cell that holds a line break in quotes, or give both rows all their cells."
+        )
+    return grid.index[is_short].tolist()
+
+
+def _within_limits(path: Path, blocks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    rows = 0
+    for block in blocks:
+        check_shape(path, rows := rows + len(block), block.shape[1])
+        yield block
+
+
+def _typed(values: pd.Series, mark: str) -> pd.Series:
+    if values.dtype.kind == "f":
+        return values.astype("str").fillna("").str.replace(".", mark)
+    return as_text(values)
+
+
+def as_delimited(
+    names: Sequence[str], columns: Iterable[pd.Series], separator: str = ",", line_end: str = "\n"
+) -> str:
+    """The text of a CSV file, with quotes only where needed and nothing that runs as a formula."""
+    return _header(names, separator) + line_end + _rows(columns, separator, line_end)
+
+
+def _header(names: Sequence[str], separator: str) -> str:
+    return separator.join(_quote(pd.Series(names, dtype="str"), separator))
+
+
+def _rows(columns: Iterable[pd.Series], separator: str, line_end: str) -> str:
+    fields = [pa.array(_quote(column, separator), pa.large_string()) for column in columns]
+    lines = pc.binary_join_element_wise(*fields, pa.scalar(separator, pa.large_string()))
+    return line_end.join([*lines.to_pylist(), ""])
+
+
+def _quote(text: pd.Series, separator: str) -> pd.Series:
+    if plain_floats(text) is not None:
+        return text
+    text = escape_formulas(text)
+    needs_quotes = text.str.contains(f'["\r\n{re.escape(separator)}]')
+    if not needs_quotes.any():
+        return text
+    return text.mask(needs_quotes, '"' + text.str.replace('"', '""') + '"')

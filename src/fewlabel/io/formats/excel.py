@@ -1,0 +1,182 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from fewlabel.errors import InputError, unknown_name
+from fewlabel.io.layout.grid import find_items
+from fewlabel.io.limits import MAX_TABLE_BYTES, check_shape, check_unpacked_size
+from fewlabel.io.table import Changes, Table
+
+Rows = list[list[Any]]
+
+
+class _Sheet(NamedTuple):
+    rows: Rows
+    merged: list[tuple[int, int]]
+    """The row and column, from 1, of each cell that only shows the value of one above it."""
+
+
+_SHEET_FILE = re.compile(r"xl/worksheets/.*\.xml")
+_FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^<>]*(?<!/)>\s*<[^/]')
+
+
+def read_workbook(path: Path, sheet: str | None, expected: Collection[str] = ()) -> Table:
+    """Read the named sheet, or else the one that plainly holds the table."""
+    try:
+        if zipfile.is_zipfile(path):
+            check_unpacked_size(path, MAX_TABLE_BYTES)
+            _check_extent(path)
+        # From a path, calamine would go by the suffix, which may be wrong.
+        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+            sheets = {name: _read_sheet(book, name) for name in _sheet_names(book, sheet)}
+    except PermissionError:
+        raise
+    except (CalamineError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"{path} cannot be read as a workbook ({error}). Save it again, with no password."
+        ) from error
+    name = _main_sheet(path, sheets)
+    rows, merged = sheets[name]
+    grid = pd.DataFrame(rows, index=pd.RangeIndex(1, len(rows) + 1), dtype=object)
+    grid.columns = pd.RangeIndex(1, grid.shape[1] + 1)
+    check_shape(path, *grid.shape)
+    grid = grid.mask(grid == "").infer_objects()
+    notes = [f"The table is sheet {name!r}; --sheet picks another."] if len(sheets) > 1 else []
+    layout, blocks = find_items(path, [grid], notes, expected)
+    cells = layout.without_empty_columns(layout.cut(pd.concat(blocks))).infer_objects()
+    columns = {column: layout.columns[column] for column in cells.columns}
+
+    def save_copy(stem: Path, changes: Changes) -> Path:
+        file = stem.with_suffix(".xlsx")
+        copy = _editable(path, name, rows)
+        _change(copy, layout.header_row, columns, changes)
+        copy.parent.save(file)
+        return file
+
+    def read_typed() -> pd.DataFrame:
+        typed, names = cells.astype(object), {number: name for name, number in columns.items()}
+        for row, column in merged:
+            if row in typed.index and column in names:
+                typed.at[row, names[column]] = None
+        return typed
+
+    return Table(path, cells, save_copy, notes, read_typed=read_typed if merged else None)
+
+
+def _check_extent(path: Path) -> None:
+    """One cell in the far corner makes a tiny file that would fill all memory when read.
+
+    A sheet's declared size is no guide: it counts the empty cells that only have a format.
+    """
+    with zipfile.ZipFile(path) as archive:
+        for name in filter(_SHEET_FILE.fullmatch, archive.namelist()):
+            last_row, letters, text = 0, {b""}, b""
+            with archive.open(name) as file:
+                while block := file.read(2**22):
+                    text = text[-200:] + block
+                    if cells := _FILLED_CELL.findall(text):
+                        last_row = max(last_row, int(cells[-1][1]))
+                        letters.update(column for column, _ in cells)
+            last = max(letters, key=lambda column: (len(column), column))
+            check_shape(path, last_row, sum((c - 64) * 26**n for n, c in enumerate(last[::-1])))
+
+
+def _sheet_names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if wanted is None:
+        return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    for sheet in sheets:
+        if sheet.name.strip().casefold() == wanted.strip().casefold():
+            return [sheet.name]
+    raise unknown_name("sheet", wanted, (sheet.name for sheet in sheets))
+
+
+def _read_sheet(book: CalamineWorkbook, name: str) -> _Sheet:
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        areas = sheet.merged_cell_ranges or []
+    except MergedCellsNotSupported:
+        sheet, areas = book.get_sheet_by_name(name, load_merged_cells=False), []
+    rows, merged = sheet.to_python(skip_empty_area=False), []
+    # A cell that is merged downwards shows one value for all of its rows, but stores it once.
+    for (top, left), (bottom, right) in areas:
+        if left == right and top < len(rows) and left < len(rows[top]):
+            for number, row in enumerate(rows[top + 1 : bottom + 1], top + 2):
+                row[left] = rows[top][left]
+                merged.append((number, left + 1))
+    return _Sheet(rows, merged)
+
+
+def _main_sheet(path: Path, sheets: Mapping[str, _Sheet]) -> str:
+    """The sheet that dwarfs the others, which are then notes or summaries."""
+    if len(sheets) == 1:
+        return next(iter(sheets))
+    sizes = {name: sum(len(row) - row.count("") for row in s.rows) for name, s in sheets.items()}
+    largest = max(sizes.values(), default=0)
+    if not largest:
+        raise InputError(f"{path} is empty. Give a table with a header and a row for each item.")
+    rivals = [name for name, size in sizes.items() if 4 * size > largest]
+    if len(rivals) > 1:
+        names = ", ".join(map(repr, rivals))
+        raise InputError(f"{path} has tables in the sheets {names}. Choose one with --sheet.")
+    return rivals[0]
+
+
+def _editable(path: Path, name: str, rows: Rows) -> Any:
+    """The sheet in the user's workbook, with its formatting, if it is an .xlsx; else its values."""
+    import openpyxl
+
+    # openpyxl fails in many ways on other formats, and on some styles that calamine passes over.
+    with suppress(Exception), path.open("rb") as stream:
+        # Formulas become their values: saved as formulas, they would lose them.
+        book = openpyxl.load_workbook(stream, data_only=True)
+        if name in book:
+            return book[name]
+    book = openpyxl.Workbook()
+    book.active.title = re.sub(r"[\\*?:/\[\]]", " ", name)[:31]
+    for row_number, row in enumerate(rows, 1):
+        for column_number, value in enumerate(row, 1):
+            if value != "":
+                _put(book.active, row_number, column_number, value)
+    return book.active
+
+
+def _change(sheet: Any, header_row: int, columns: Mapping[str, int], changes: Changes) -> None:
+    last_column = max(columns.values())
+    for name, values in changes.items():
+        column = columns.get(name)
+        if column is None:
+            column = last_column = last_column + 1
+            _put(sheet, header_row, column, name)
+        for row, value in values.items():
+            _put(sheet, row, column, value)
+
+
+def _put(sheet: Any, row: int, column: int, value: object) -> None:
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, MergedCell
+
+    if isinstance(sheet.cell(row, column), MergedCell):
+        place = sheet.cell(row, column).coordinate
+        sheet.unmerge_cells(next(str(area) for area in sheet.merged_cells if place in area))
+    cell = sheet.cell(row, column)
+    if isinstance(value, str):
+        cell.value = ILLEGAL_CHARACTERS_RE.sub("", value)
+        cell.data_type = "s"  # Or text that starts with = would be a formula.
+    else:
+        cell.value = value.replace(tzinfo=None) if isinstance(value, datetime) else value

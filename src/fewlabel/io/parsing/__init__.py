@@ -1,0 +1,1 @@
+"""Cells as people type them, read as numbers, dates and text."""

@@ -1,0 +1,1 @@
+"""The machine: devices, memory, threads, processes and progress bars."""
