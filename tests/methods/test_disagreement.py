@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fewlabel
 from fewlabel.evaluate.draws import draw_labels
-from fewlabel.methods.disagreement.tri_training import lesson_size
+from fewlabel.methods.disagreement.tri_training import pseudo_label_count
 from fewlabel.methods.disagreement.views import view_positions
 
 COMMITTEES = ["co-training", "tri-training"]
@@ -154,12 +154,12 @@ def test_tri_training_needs_only_votes_and_follows_the_majority():
 
 
 def test_a_lesson_must_grow_and_hold_fewer_errors():
-    assert lesson_size(100, error=0, last_size=0, last_error=0.5) == 100
-    assert lesson_size(100, error=0.125, last_size=0, last_error=0.5) == 3
-    assert lesson_size(30, error=0.125, last_size=20, last_error=0.25) == 30
-    assert lesson_size(100, error=0.125, last_size=20, last_error=0.25) == 39
-    assert lesson_size(20, error=0.125, last_size=20, last_error=0.25) == 0
-    assert lesson_size(100, error=0.25, last_size=20, last_error=0.25) == 0
+    assert pseudo_label_count(100, error=0, last_size=0, last_error=0.5) == 100
+    assert pseudo_label_count(100, error=0.125, last_size=0, last_error=0.5) == 3
+    assert pseudo_label_count(30, error=0.125, last_size=20, last_error=0.25) == 30
+    assert pseudo_label_count(100, error=0.125, last_size=20, last_error=0.25) == 39
+    assert pseudo_label_count(20, error=0.125, last_size=20, last_error=0.25) == 0
+    assert pseudo_label_count(100, error=0.25, last_size=20, last_error=0.25) == 0
 
 
 @pytest.mark.parametrize("name", ["self-training", *COMMITTEES])

@@ -63,12 +63,12 @@ def test_the_fake_logit_can_follow_the_runner_up():
     method, logits = fewlabel.create("gan"), np.array([4.0, 1, -2])
     p_fake = softmax([*logits, 1 + np.log(3) + 1])[-1]
     for offset in (0, 50):
-        found = torch.sigmoid(-method.realness(tensor(logits[None] + offset)))
+        found = torch.sigmoid(-method.real_log_odds(tensor(logits[None] + offset)))
         assert found.item() == pytest.approx(p_fake, rel=1e-4)
 
 
 def test_bad_gan_terms():
-    def steering(**weights):
+    def regularizer(**weights):
         off = {"pull_away": 0, "inference_weight": 0, "density_weight": 0}
         method, step = with_fakes("bad-gan", **off | weights)
         matching = ((U.mean(0) - FAKES.mean(0)) ** 2).mean()
@@ -76,14 +76,14 @@ def test_bad_gan_terms():
 
     unit = FAKES / np.linalg.norm(FAKES, axis=1, keepdims=True)
     cosines = (unit @ unit.T)[~np.eye(4, dtype=bool)]
-    assert steering(pull_away=0.8)[0] == pytest.approx(0.8 * (cosines**2).mean(), rel=1e-4)
+    assert regularizer(pull_away=0.8)[0] == pytest.approx(0.8 * (cosines**2).mean(), rel=1e-4)
 
-    found, state = steering(inference_weight=2)
+    found, state = regularizer(inference_weight=2)
     mean, deviation = map(array, Gaussian.from_outputs(state.encoder(tensor(FAKES))))
     surprise = -norm.logpdf(FAKES[:, :2], mean, deviation).mean() - np.log(2 * np.pi) / 2
     assert found == pytest.approx(2 * surprise, rel=1e-4)
 
-    found, state = steering(density_weight=3)
+    found, state = regularizer(density_weight=3)
     excess = array(state.density(tensor(FAKES)))
     assert 0 < (excess > 0).sum() < 4
     assert found == pytest.approx(3 * excess[excess > 0].mean(), rel=1e-4)

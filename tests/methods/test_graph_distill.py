@@ -8,7 +8,7 @@ import fewlabel
 from fewlabel.encode.image.edges import edge_features
 from fewlabel.evaluate.draws import draw_labels
 from fewlabel.methods.graph import graph_distill
-from fewlabel.methods.graph.syllabus import Syllabus
+from fewlabel.methods.graph.pseudo_label_bank import PseudoLabelBank
 
 
 @pytest.fixture(scope="module")
@@ -57,9 +57,11 @@ def test_beats_its_twin_with_unequal_classes_blanks_and_repeats(glyphs):
 
 
 def test_the_rounds_end_once_the_labels_stop_moving(monkeypatch):
-    revisions, revise = [], Syllabus.revise
+    revisions, revise = [], PseudoLabelBank.revise
     monkeypatch.setattr(
-        Syllabus, "revise", lambda *given, **named: revisions.append(1) or revise(*given, **named)
+        PseudoLabelBank,
+        "revise",
+        lambda *given, **named: revisions.append(1) or revise(*given, **named),
     )
     x = np.random.default_rng(0).normal(size=(40, 2)) + 20 * (np.arange(40) % 2)[:, None]
     fewlabel.create("graph-distill", max_steps=400, hidden=(8,)).fit(x, [0, 1] + [-1] * 38)

@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 import fewlabel
 from fewlabel.evaluate.draws import draw_labels
 from fewlabel.methods.margin.kernel import KernelFeatures
-from fewlabel.methods.margin.machine import INTERCEPT_PENALTY, Machines
+from fewlabel.methods.margin.svm import INTERCEPT_PENALTY, OneVsRestSVM
 from fewlabel.methods.shares import assign_in_shares
 
 
@@ -22,12 +22,12 @@ def test_the_machines_equal_scikit_learns():
     x, codes, known = rng.normal(size=(90, 3)), np.arange(90) % 3, np.arange(90) < 20
     x += 2 * np.eye(3)[codes]
     z = np.column_stack([x, np.ones(90)]).astype(np.float32)
-    machines = Machines(z, known, 3, cost=2)
-    machines.charge_unlabeled(0.3)
-    machines.train(codes, 300)
+    svm = OneVsRestSVM(z, known, 3, cost=2)
+    svm.set_unlabeled_cost(0.3)
+    svm.train(codes, 300)
     reference = LinearSVC(C=0.5, intercept_scaling=INTERCEPT_PENALTY**-0.5, tol=1e-8)
     reference.fit(x, codes, sample_weight=np.where(known, 2, 0.3))
-    assert z @ machines.weights == pytest.approx(reference.decision_function(x), abs=0.01)
+    assert z @ svm.weights == pytest.approx(reference.decision_function(x), abs=0.01)
 
 
 def test_with_every_item_a_landmark_the_kernel_is_exact():

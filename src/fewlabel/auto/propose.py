@@ -14,9 +14,9 @@ from fewlabel.arrays import Floats, Ints, normalize_rows, sharpen, softmax
 from fewlabel.auto.sizes import harden, likely_sizes, match_sizes
 from fewlabel.encode.reduce import Projection, unit_rows
 from fewlabel.gaussians import Gaussians, expectation_maximization
-from fewlabel.graph.diffusion import smooth
 from fewlabel.graph.knn import Graph
 from fewlabel.graph.metric import discriminant_axes
+from fewlabel.graph.propagation import smooth
 from fewlabel.graph.solve import spreading
 from fewlabel.methods.margin.s3vm import S3VM
 from fewlabel.methods.shares import label_shares

@@ -16,7 +16,7 @@ from fewlabel.evaluate.folds import Folds, Run
 from fewlabel.graph.knn import Graph
 from fewlabel.labels import UNLABELED
 from fewlabel.methods.graph.graph_distill import GraphDistill
-from fewlabel.methods.graph.syllabus import NEIGHBORS, first_labels
+from fewlabel.methods.graph.pseudo_label_bank import NEIGHBORS, first_labels
 from fewlabel.runtime.parallel import parallel_map
 from fewlabel.store.model import Stored
 from fewlabel.training.batches import as_tensor

@@ -17,7 +17,7 @@ Candidates = tuple[Ints, Ints, Floats]
 """Pairs of a query and a point, with their scores."""
 
 
-class Cells:
+class InvertedFileIndex:
     """Finds most of each query's `k` nearest points, in the `searched` cells nearest to it."""
 
     def __init__(self, points: Floats, k: int, searched: int) -> None:

@@ -57,7 +57,7 @@ class Graph:
 
     @cached_property
     def components(self) -> Ints:
-        """For each node, the number of the connected part that it lies in."""
+        """For each node, the number of the connected component that it lies in."""
         # In a symmetric graph, strong components are the same and are found without a transpose.
         return connected_components(self.weights, connection="strong")[1]
 

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from fewlabel.arrays import Floats, Ints
 from fewlabel.graph.accelerator import accelerator_for, closest_on
-from fewlabel.graph.cells import Cells
+from fewlabel.graph.cells import InvertedFileIndex
 from fewlabel.graph.ranking import closest
 from fewlabel.runtime.memory import require_memory
 from fewlabel.runtime.parallel import blocks, cores, parallel_map
@@ -54,7 +54,7 @@ def exact(queries: Floats, points: Floats, k: int) -> Neighbors:
 
 
 def approximate(queries: Floats, points: Floats, k: int, cells: int = CELLS_SEARCHED) -> Neighbors:
-    return _measured(queries, points, Cells(points, k, cells).closest(queries))
+    return _measured(queries, points, InvertedFileIndex(points, k, cells).closest(queries))
 
 
 def _measured(queries: Floats, points: Floats, rows: Ints) -> Neighbors:

@@ -37,16 +37,16 @@ def spreading(graph: Graph, seeds: Floats, alpha: float, tolerance: float = 1e-6
 def poisson(graph: Graph, seeds: Floats, decay: float, tolerance: float) -> Floats:
     """(L + decay D) F = B, where B is Y less the mean label on labelled nodes (Calder 2020).
 
-    The mean is taken in each connected part: F drifts unless B sums to 0 in each.
+    The mean is taken in each connected component: F drifts unless B sums to 0 in each.
     """
-    sources = seeds - seeds.any(1, keepdims=True) * mean_label_by_part(graph, seeds)
+    sources = seeds - seeds.any(1, keepdims=True) * mean_label_by_component(graph, seeds)
     root = np.sqrt(graph.degrees)[:, None]
     kept = 1 / (1 + decay)
     return solve(graph.normalized, kept, sources / root, tolerance) * (kept / root)
 
 
-def mean_label_by_part(graph: Graph, seeds: Floats) -> Floats:
-    """For each node, the mean label in its connected part; zeros if the part holds no label."""
+def mean_label_by_component(graph: Graph, seeds: Floats) -> Floats:
+    """For each node, the mean label in its connected component; zeros if that holds no label."""
     sums = np.zeros((graph.components.max() + 1, seeds.shape[1]), seeds.dtype)
     labeled = seeds.any(1)
     np.add.at(sums, graph.components[labeled], seeds[labeled])

@@ -65,7 +65,7 @@ class CoTraining(Committee):
 
     def _fit(self, x: list[Any], codes: Ints) -> Floats:
         rng, labels = np.random.default_rng(self._seed()), codes.copy()
-        self._teach(x, labels, rng, [None] * len(x))
+        self._refit(x, labels, rng, [None] * len(x))
         shares = guessed_shares(codes, self._predict_proba(x))
         waiting = rng.permutation(np.flatnonzero(codes == UNLABELED))
         self.labeled_round_, self.n_iter_ = np.where(codes == UNLABELED, -1, 0), 1
@@ -79,11 +79,11 @@ class CoTraining(Committee):
                 self.labeled_round_[pool[sure]] = self.n_iter_
             if (labels[pool] == UNLABELED).all():
                 break
-            self._teach(x, labels, rng, self.estimators_)
+            self._refit(x, labels, rng, self.estimators_)
             waiting, self.n_iter_ = waiting[labels[waiting] == UNLABELED], self.n_iter_ + 1
         return self._predict_proba(x)
 
-    def _teach(self, x: list[Any], labels: Ints, rng: np.random.Generator, last: list[Any]) -> None:
+    def _refit(self, x: list[Any], labels: Ints, rng: np.random.Generator, last: list[Any]) -> None:
         self.estimators_ = [
             self._member(learner, view, labels, rng, last=model, same_view=self.views is None)
             for learner, view, model in zip(self._learners(len(x)), x, last, strict=True)

@@ -53,7 +53,7 @@ class TriTraining(Committee):
                 wrong = (guesses != codes)[agreed & known]
                 error = float(wrong.mean()) if len(wrong) else 1
                 offered = rng.permutation(np.flatnonzero(agreed & ~known))[:longest]
-                if size := lesson_size(len(offered), error, self.taught_[i], errors[i]):
+                if size := pseudo_label_count(len(offered), error, self.taught_[i], errors[i]):
                     labels = codes.copy()
                     labels[offered[:size]] = guesses[offered[:size]]
                     models[i] = self._fitted(learners[i], x, labels, seed + i, last=models[i])
@@ -69,7 +69,7 @@ class TriTraining(Committee):
         return _majority([self._probabilities(model, x) for model in self.estimators_])
 
 
-def lesson_size(offered: int, error: float, last_size: int, last_error: float) -> int:
+def pseudo_label_count(offered: int, error: float, last_size: int, last_error: float) -> int:
     """The largest n above `last_size` with n * error < last_size * last_error, or else 0."""
     if error >= last_error:
         return 0

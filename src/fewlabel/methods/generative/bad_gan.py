@@ -34,14 +34,14 @@ class BadGAN(GAN):
     inference_weight: Weight = 0.0
     density_weight: Weight = 1e-4
 
-    def steering(self, step: Step, z: Tensor, fakes: Tensor, features: Tensor) -> Tensor | float:
+    def regularizer(self, step: Step, z: Tensor, fakes: Tensor, features: Tensor) -> Tensor | float:
         unit = F.normalize(features)
         pairs = max(len(unit) * (len(unit) - 1), 1)
         loss = self.pull_away * (unit @ unit.T).float().triu(1).square().sum() * 2 / pairs
         if self.inference_weight:
             q = Gaussian.from_outputs(step.state.encoder(fakes.flatten(1)))
-            surprise = ((z - q.mean) / q.deviation).square() / 2 + q.deviation.log()
-            loss = loss + self.inference_weight * surprise.mean()
+            negative_log_q = ((z - q.mean) / q.deviation).square() / 2 + q.deviation.log()
+            loss = loss + self.inference_weight * negative_log_q.mean()
         if self.density_weight:
             excess = step.state.density(fakes).relu()
             loss = loss + self.density_weight * excess.sum() / (excess > 0).sum().clamp(min=1)

@@ -56,11 +56,12 @@ class GAN(Generative):
         with torch.no_grad():
             _, fakes = self._fakes(step)
         x_logits, real, fake = step.forward(step.augment(step.x), step.augment(step.u), fakes)
-        unlabeled = F.softplus(-self.realness(real)).mean() + F.softplus(self.realness(fake)).mean()
+        real_odds, fake_odds = self.real_log_odds(real), self.real_log_odds(fake)
+        unlabeled = F.softplus(-real_odds).mean() + F.softplus(fake_odds).mean()
         weight = self.weight * linear_ramp(step.progress, 0, self.warm_up)
         return Loss(self.labeled_loss(x_logits, step), weight * unlabeled, real)
 
-    def realness(self, logits: Tensor) -> Tensor:
+    def real_log_odds(self, logits: Tensor) -> Tensor:
         """Z, the log odds that an item is of any real class."""
         if self.fake_logit == "zero":
             return logits.logsumexp(1)
@@ -75,9 +76,9 @@ class GAN(Generative):
             )
         real, fake = features.split([len(step.u), len(fakes)])
         matching = (real.mean(0) - fake.mean(0)).abs().pow(self.power).mean()
-        return matching + self.steering(step, z, fakes, fake)
+        return matching + self.regularizer(step, z, fakes, fake)
 
-    def steering(self, step: Step, z: Tensor, fakes: Tensor, features: Tensor) -> Tensor | float:
+    def regularizer(self, step: Step, z: Tensor, fakes: Tensor, features: Tensor) -> Tensor | float:
         """Further terms of the generator's loss."""
         return 0.0
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fewlabel.arrays import Floats, Ints, Mask, normalize_rows
 from fewlabel.graph.knn import Graph, interpolate
-from fewlabel.graph.solve import mean_label_by_part
+from fewlabel.graph.solve import mean_label_by_component
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import Count
 
@@ -61,7 +61,7 @@ class GraphMethod(Method):
 
 def warn_of_islands(graph: Graph, seeds: Floats, outcome: str) -> Mask:
     """The nodes that no label is connected to. `outcome` says what their labels are."""
-    stranded = mean_label_by_part(graph, seeds).sum(1) == 0
+    stranded = mean_label_by_component(graph, seeds).sum(1) == 0
     if stranded.any():
         warnings.warn(
             f"{stranded[graph.node_of_row].sum():,} items are not connected to any labelled "
@@ -71,7 +71,7 @@ def warn_of_islands(graph: Graph, seeds: Floats, outcome: str) -> Mask:
     return stranded
 
 
-def match_label_shares(scores: Floats, seeds: Floats) -> Floats:
+def normalize_class_mass(scores: Floats, seeds: Floats) -> Floats:
     """Class mass normalisation (Zhu 2003): each column sums to its class's share of the labels."""
     scores = np.maximum(scores, 0)
     return scores * seeds.sum(0) / np.maximum(scores.sum(0), 1e-30)

@@ -1,4 +1,4 @@
-"""Diffusion on a graph and a small network, each improving the other."""
+"""Label propagation on a graph and a small network, each improving the other."""
 
 from time import perf_counter
 
@@ -9,7 +9,7 @@ from torch import nn
 from fewlabel.arrays import Array, Floats
 from fewlabel.encode.reduce import sample_rows
 from fewlabel.labels import UNLABELED
-from fewlabel.methods.graph.syllabus import NEIGHBORS, Syllabus
+from fewlabel.methods.graph.pseudo_label_bank import NEIGHBORS, PseudoLabelBank
 from fewlabel.methods.network import Loss, NetworkMethod
 from fewlabel.methods.parameters import BelowOne, Count, Positive, Weight
 from fewlabel.runtime.processes import team_at_work
@@ -28,8 +28,8 @@ FEWEST_STEPS_A_ROUND = 100
 class GraphDistill(NetworkMethod):
     """For small images that no pretrained model understands.
 
-    1. Describe each image by its edges, and diffuse the labels over a graph of neighbours.
-    2. Train the network, under augmentation, on the given labels and the surest diffused ones q:
+    1. Describe each image by its edges, and run Poisson learning on a graph of neighbours.
+    2. Train the network, under augmentation, on the given labels and the surest pseudo-labels q:
            L = labeled_weight * mean CE(y, p(x)) + mean CE(q, p(u))
     3. Build a new graph on its last hidden layer, redo q there, and go on with 2.
 
@@ -53,39 +53,40 @@ class GraphDistill(NetworkMethod):
     usual_steps: tuple[Count, Count] = (500, 10_000)
 
     def loss(self, step: Step) -> Loss:
-        syllabus = step.state
-        steps = int(self.epochs_a_round * len(syllabus.rows) / step.data.unlabeled_size)
+        bank = step.state
+        steps = int(self.epochs_a_round * len(bank.rows) / step.data.unlabeled_size)
         round_is_over = (step.number + 1) % max(steps, FEWEST_STEPS_A_ROUND) == 0
-        if round_is_over and step.progress < 0.93 and not syllabus.is_settled:
-            self._revise(syllabus, step.teacher, step.progress)
-        step.draw_unlabeled_from(syllabus.taught)
+        if round_is_over and step.progress < 0.93 and not bank.is_settled:
+            self._revise(bank, step.teacher, step.progress)
+        step.draw_unlabeled_from(bank.pool)
         # New items will come undistorted, so a growing share of the batch does too.
         plain = int(len(step.u) * 0.6 * step.progress**2)
         u = torch.cat([step.u[:plain], step.augment(step.u[plain:])])
         x_logits, u_logits = step.forward(step.augment(step.x), u)
-        unlabeled = self.cross_entropy(u_logits, syllabus.targets[step.u_rows]).mean()
+        unlabeled = self.cross_entropy(u_logits, bank.targets[step.u_rows]).mean()
         return Loss(self.labeled_weight * self.labeled_loss(x_logits, step), unlabeled, u_logits)
 
-    def state(self, data: TrainingSet, network: nn.Module) -> Syllabus:
+    def state(self, data: TrainingSet, network: nn.Module) -> PseudoLabelBank:
         nodes = int(min(MOST_NODES, NODES_A_SECOND * max(self.time_budget or np.inf, 1)))
         sampled = sample_rows(np.flatnonzero(data.codes.cpu() == UNLABELED), nodes)
-        with stage("Diffusing the labels"):
-            return Syllabus(data, np.union1d(data.labeled_rows.cpu(), sampled), self.neighbors)
+        rows = np.union1d(data.labeled_rows.cpu(), sampled)
+        with stage("Propagating the labels"):
+            return PseudoLabelBank(data, rows, self.neighbors)
 
     def _train(self, network: nn.Module, data: TrainingSet, plan: Plan, x: Array) -> Floats:
         start = perf_counter()
-        syllabus = self.state(data, network)
+        bank = self.state(data, network)
         # The last revision takes a little less than the first labels did.
-        self._run(network, data, plan.shortened(1.6 * (perf_counter() - start)), syllabus)
-        self._revise(syllabus, self.network_, progress=1)
+        self._run(network, data, plan.shortened(1.6 * (perf_counter() - start)), bank)
+        self._revise(bank, self.network_, progress=1)
         result = np.empty((len(x), data.classes))
-        result[syllabus.rows] = syllabus.probabilities
-        if len(others := np.setdiff1d(np.arange(len(x)), syllabus.rows)):
+        result[bank.rows] = bank.probabilities
+        if len(others := np.setdiff1d(np.arange(len(x)), bank.rows)):
             result[others] = self._predict_proba(x[others])
         return result
 
-    def _revise(self, syllabus: Syllabus, network: nn.Module, progress: float) -> None:
-        logits, features = outputs_and_features(network, syllabus.items)
+    def _revise(self, bank: PseudoLabelBank, network: nn.Module, progress: float) -> None:
+        logits, features = outputs_and_features(network, bank.items)
         if team_at_work().rank == 0:
-            syllabus.revise(self.probabilities(logits).numpy(), features.numpy(), progress)
-        follow_first(syllabus)
+            bank.revise(self.probabilities(logits).numpy(), features.numpy(), progress)
+        follow_first(bank)

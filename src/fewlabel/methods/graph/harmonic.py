@@ -3,7 +3,7 @@
 from fewlabel.arrays import Floats
 from fewlabel.graph import solve
 from fewlabel.graph.knn import Graph
-from fewlabel.methods.graph.base import GraphMethod, match_label_shares
+from fewlabel.methods.graph.base import GraphMethod, normalize_class_mass
 
 
 class Harmonic(GraphMethod):
@@ -25,4 +25,4 @@ class Harmonic(GraphMethod):
 
     def propagate(self, graph: Graph, seeds: Floats) -> Floats:
         scores = solve.harmonic(graph, seeds)
-        return match_label_shares(scores, seeds) if self.balance else scores
+        return normalize_class_mass(scores, seeds) if self.balance else scores

@@ -6,7 +6,7 @@ from fewlabel.arrays import Floats, normalize_rows, one_hot
 from fewlabel.graph import solve
 from fewlabel.graph.cut import minimum_cut
 from fewlabel.graph.knn import Graph
-from fewlabel.methods.graph.base import GraphMethod, match_label_shares
+from fewlabel.methods.graph.base import GraphMethod, normalize_class_mass
 from fewlabel.methods.parameters import Weight
 
 
@@ -33,7 +33,7 @@ class Mincut(GraphMethod):
     def propagate(self, graph: Graph, seeds: Floats) -> Floats:
         alpha = graph.far_alpha(seeds, 0.95)
         guess = normalize_rows(
-            match_label_shares(solve.spreading(graph, seeds, alpha, 1e-3), seeds)
+            normalize_class_mass(solve.spreading(graph, seeds, alpha, 1e-3), seeds)
         )
         costs = -self.guidance * graph.degrees[:, None] * np.log(guess + 1e-4)
         costs[seeds < seeds.max(1, keepdims=True)] = np.inf

@@ -1,8 +1,8 @@
 """Poisson learning (Calder, Cook, Thorpe & Slepcev 2020)."""
 
 from fewlabel.arrays import Floats
-from fewlabel.graph.diffusion import poisson_probabilities
 from fewlabel.graph.knn import Graph
+from fewlabel.graph.propagation import poisson_probabilities
 from fewlabel.methods.graph.base import GraphMethod
 from fewlabel.methods.parameters import BelowOne
 

@@ -9,7 +9,7 @@ from fewlabel.errors import InputError
 from fewlabel.labels import UNLABELED
 from fewlabel.methods.base import Method
 from fewlabel.methods.margin.kernel import KernelFeatures
-from fewlabel.methods.margin.machine import Machines
+from fewlabel.methods.margin.svm import OneVsRestSVM
 from fewlabel.methods.parameters import Count, Positive, Weight
 from fewlabel.methods.shares import assign_in_shares, label_shares, unlabeled_shares
 from fewlabel.runtime.memory import require_memory
@@ -68,18 +68,18 @@ class S3VM(Method):
         landmarks = x[self._landmark_rows(known)] if self.kernel == "rbf" else None
         self.features_ = KernelFeatures(x, landmarks, self.gamma)
         z = self.features_(x)
-        machines = Machines(z, known, len(self.classes_), self.C)
-        machines.train(codes, FIRST_STEPS)
+        svm = OneVsRestSVM(z, known, len(self.classes_), self.C)
+        svm.train(codes, FIRST_STEPS)
         guesses = codes.copy()
         for cost in self._unlabeled_costs(known):
-            machines.charge_unlabeled(cost)
-            shares = self._shares(codes, z @ machines.weights)
+            svm.set_unlabeled_cost(cost)
+            shares = self._shares(codes, z @ svm.weights)
             for _ in range(GUESSES_A_STAGE):
-                f = (z @ machines.weights)[~known]
+                f = (z @ svm.weights)[~known]
                 loss_saved = np.maximum(0, 1 + f) ** 2 - np.maximum(0, 1 - f) ** 2
                 guesses[~known] = assign_in_shares(loss_saved, shares)
-                machines.train(guesses, STEPS_A_GUESS)
-        self.coefficients_ = machines.weights.astype(float)
+                svm.train(guesses, STEPS_A_GUESS)
+        self.coefficients_ = svm.weights.astype(float)
         return stack_blocks(lambda part: self._probabilities(z[part]), blocks(*z.shape))
 
     def _require_memory(self, rows: int, columns: int) -> None:

@@ -11,7 +11,7 @@ from fewlabel.runtime.parallel import blocks
 INTERCEPT_PENALTY = 0.01
 
 
-class Machines:
+class OneVsRestSVM:
     """For each class, the w that minimises  |w|^2 + sum_i c_i max(0, 1 - y_i w.z_i)^2.
 
     The loss is the squared distance from w.z to the nearest target beyond the margin. So a step
@@ -25,9 +25,9 @@ class Machines:
         labeled = z[known].astype(float)
         penalties = np.append(np.ones(z.shape[1] - 1), INTERCEPT_PENALTY)
         self.labeled_part = np.diag(penalties) + cost * labeled.T @ labeled
-        self.charge_unlabeled(0)
+        self.set_unlabeled_cost(0)
 
-    def charge_unlabeled(self, cost: float) -> None:
+    def set_unlabeled_cost(self, cost: float) -> None:
         """Set c for the unlabelled rows. At 0 they are left out."""
         self.rows = slice(None) if cost else np.flatnonzero(self.known)
         self.costs = np.where(self.known, self.cost, cost).astype(np.float32)[self.rows, None]

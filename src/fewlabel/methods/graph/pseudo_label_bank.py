@@ -1,4 +1,4 @@
-"""What the network of `graph-distill` is taught: labels from a graph, redone as it learns."""
+"""The pseudo-labels of `graph-distill`: from a graph, and renewed as the network learns."""
 
 from typing import Any
 
@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from fewlabel.arrays import Floats, Ints, sharpen
 from fewlabel.encode.image.edges import edge_features, evened_components
-from fewlabel.graph.diffusion import diffuse, smooth
 from fewlabel.graph.knn import Graph
+from fewlabel.graph.propagation import poisson_learning, smooth
 from fewlabel.methods.graph.base import warn_of_islands
 from fewlabel.training.batches import TrainingSet
 
@@ -25,17 +25,17 @@ CARRIED = ("probabilities", "first")
 
 
 def first_labels(graph: Graph, codes: Ints) -> Floats:
-    return smooth(graph, codes, diffuse(graph, codes), alpha=0.8)
+    return smooth(graph, codes, poisson_learning(graph, codes), alpha=0.8)
 
 
-class Syllabus(nn.Module):
-    """Soft labels for the items in `rows`, and which of them are sure enough to teach.
+class PseudoLabelBank(nn.Module):
+    """Soft labels for the items in `rows`, and which of them are sure enough to train on.
 
     Attributes
     ----------
     probabilities
         A row for each of `rows`.
-    targets, taught
+    targets, pool
         The soft label of every item of the training set, and the rows to draw from.
     """
 
@@ -61,7 +61,7 @@ class Syllabus(nn.Module):
         joined = np.hstack([learned, (0.7 + 0.8 * trust) * self.features])
         graph = Graph(joined, self.neighbors, str(self.items.device))
         blend = (
-            (1 - NETWORK_SHARE - FIRST_SHARE * trust) * diffuse(graph, self.codes)
+            (1 - NETWORK_SHARE - FIRST_SHARE * trust) * poisson_learning(graph, self.codes)
             + NETWORK_SHARE * sharpen(guesses, 2)
             + FIRST_SHARE * trust * self.first
         )
@@ -75,13 +75,13 @@ class Syllabus(nn.Module):
 
     def get_extra_state(self) -> dict[str, Any]:
         arrays = {name: torch.as_tensor(getattr(self, name)) for name in ("rows", *CARRIED)}
-        return arrays | {"taught": self.taught, "doubt": self.doubt, "is_settled": self.is_settled}
+        return arrays | {"taught": self.pool, "doubt": self.doubt, "is_settled": self.is_settled}
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
         if not np.array_equal(state["rows"], self.rows):  # Another time budget, another sample.
             self._describe(state["rows"].numpy())
         self.probabilities, self.first = (state[name].numpy() for name in CARRIED)
-        self.taught = state["taught"].to(self.targets.device)
+        self.pool = state["taught"].to(self.targets.device)
         self.doubt, self.is_settled = state["doubt"], state["is_settled"]
 
     def _describe(self, rows: Ints) -> None:
@@ -93,7 +93,7 @@ class Syllabus(nn.Module):
     def _choose(self, progress: float, repeats: Ints) -> None:
         """Leave out the least sure of each class: fewer as the run goes on."""
         sure = _surest(self.probabilities, left_out=self.doubt**1.25 * (1 - 0.6 * progress))
-        self.taught = torch.as_tensor(self.rows[sure].repeat(repeats[sure])).to(self.targets.device)
+        self.pool = torch.as_tensor(self.rows[sure].repeat(repeats[sure])).to(self.targets.device)
         self.targets[self.rows] = self.targets.new_tensor(sharpen(self.probabilities, 3))
 
 
