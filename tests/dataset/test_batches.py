@@ -14,7 +14,6 @@ from fewlabel.dataset.dataset import read_dataset
 from fewlabel.errors import InputError
 from fewlabel.io import limits, table
 from fewlabel.io.formats import json_lines, text_file
-from fewlabel.io.parsing.locale import HABITS
 
 KINDS = {"price": "number", "day": "date", "city": "category", "note": "text"}
 ROWS = 2000
@@ -78,7 +77,7 @@ def learned_from(saved, separator, cells, encoding="utf-8"):
     rows = [f'"{cell}"{separator}{"ab"[n % 2]}\n' for n, cell in enumerate(cells * 3)]
     dataset = read_dataset(saved(f"x{separator}label\n{''.join(rows)}", "old.csv", encoding))
     categories = {"x": set(dataset.items["x"])} if dataset.kinds["x"] == "category" else {}
-    return Learned(dataset.kinds, None, dataset.items.attrs[HABITS], categories)
+    return Learned(dataset.kinds, None, dataset.locale, categories)
 
 
 MAY_1, JANUARY_5 = pd.Timestamp("2024-05-01"), pd.Timestamp("2024-01-05")
@@ -273,7 +272,7 @@ def test_memory_does_not_grow_with_the_file(model, saved, small_blocks):
 def test_a_saved_model_remembers_how_its_table_was_written(method, saved, tmp_path):
     rows = [f"{n},5;{13 + n}/01/2024;low\n1.{200 + n},5;{13 + n}/01/2024;high\n" for n in range(4)]
     dataset = read_dataset(saved("price;day;label\n" + "".join(rows)))
-    model = fewlabel.create(method, random_state=0).fit(dataset.items, dataset.labels)
+    model = fewlabel.create(method, random_state=0).fit(dataset.typed_items, dataset.labels)
     assert model.predict(pd.DataFrame({"price": ["1.201"], "day": ["12/01/2024"]})) == ["high"]
     model.save(tmp_path / "model")
     out = predict(tmp_path / "model", saved("price;day\n1.201;12/01/2024\n"))

@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import fewlabel
 from fewlabel.dataset.columns import conform, infer_kinds
+from fewlabel.dataset.schema import Schema, TypedTable
 from fewlabel.errors import InputError
 
 ROWS = range(120)
@@ -171,3 +173,13 @@ def test_conforming_twice_changes_nothing(values):
     kinds = infer_kinds(frame[["a"]]) | {"b": "category"}
     once = conform(frame, kinds, tell=lambda _: None)
     pd.testing.assert_frame_equal(conform(once, kinds), once)
+
+
+@pytest.mark.parametrize("method", ["auto", "co-training"])
+def test_a_method_follows_the_schema_that_it_is_given(method):
+    frame = pd.DataFrame({"zone": [1, 2, 1, 2, 2, 1], "row": range(6)})
+    schema = Schema({"zone": "category", "row": "number"})
+    assert infer_kinds(frame) == {"zone": "number"}
+    model = fewlabel.create(method, **({} if method == "auto" else {"views": "zone,row"}))
+    model.fit(TypedTable(frame, schema), ["a", "b", "a", "b", None, None])
+    assert model.encoder_.kinds == schema.kinds

@@ -13,8 +13,9 @@ from fewlabel.active.coverage import by_coverage
 from fewlabel.active.doubt import DOUBTS, margin
 from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.auto.classifier import AutoClassifier
+from fewlabel.dataset.schema import Schema, TypedTable, schema_of
 from fewlabel.encode.encoder import Encoder
-from fewlabel.encode.items import Items
+from fewlabel.encode.items import Items, as_items
 from fewlabel.encode.reduce import Projection
 from fewlabel.evaluate.estimate import INFORMATIVE, RANDOM, Estimate
 from fewlabel.graph.neighbors import nearest
@@ -51,7 +52,7 @@ class Suggestions(NamedTuple):
 class _OnVectors(AutoClassifier):
     """`auto` for items that `encoder_` has already encoded."""
 
-    def _fit_encoder(self, items: Any) -> Any:
+    def _fit_encoder(self, items: Any, schema: Schema | None) -> Any:
         return items
 
 
@@ -62,11 +63,11 @@ def random_is_due(turn: Any, share: float) -> Any:
 
 class Adviser:
     def __init__(
-        self, items: Items, encoder: str | Path | None, device: str, random_state: Any
+        self, items: Items | TypedTable, encoder: str | Path | None, device: str, random_state: Any
     ) -> None:
         self.seed = int(check_random_state(random_state).randint(2**31 - 1))
         self.encoder = Encoder(encoder, "auto", keep_images=False)
-        self.vectors = self.encoder.fit_transform(items, device)
+        self.vectors = self.encoder.fit_transform(as_items(items), device, schema_of(items))
         self.points = Projection(self.vectors, COMPONENTS)(self.vectors)
         # In few dimensions items lie close by chance; in many, only for a reason.
         usual = 2 * float(self.points.var(0).sum()) or 1.0

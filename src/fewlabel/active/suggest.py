@@ -7,6 +7,7 @@ import numpy as np
 
 from fewlabel.active.adviser import COVERAGE, RANDOM_SHARE, Adviser, Suggestions
 from fewlabel.active.doubt import DOUBTS
+from fewlabel.dataset.schema import TypedTable
 from fewlabel.encode.items import as_items
 from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError, unknown_name
@@ -52,7 +53,8 @@ def suggest(
         raise InputError(f"There are {items.shape[0]} items but {len(labels)} labels in y.")
     known = is_labeled(labels, unlabeled)
     labels = np.where(known, labels.astype(object), np.array(None))
-    adviser = Adviser(without_leaks(items, labels, None), encoder, device, random_state)
+    safe = X if isinstance(X, TypedTable) else without_leaks(items, labels, None)
+    adviser = Adviser(safe, encoder, device, random_state)
     belief = adviser.learn(labels)
     with stage("Choosing the items"):
         size = min(n, LARGEST_BATCH)

@@ -73,7 +73,7 @@ def _learn(model: Method, dataset: Dataset) -> tuple[Dataset, Check, Findings]:
     outcome = fit_and_check(model, items, labels, dataset.picked)
     model.id_column_ = dataset.id_column
     with stage("Looking over the result"), warnings.catch_warnings(action="ignore"):
-        return dataset, outcome, examine(model, items, labels, outcome.estimate)
+        return dataset, outcome, examine(model, dataset.items, labels, outcome.estimate)
 
 
 def _write_labels(

@@ -11,7 +11,7 @@ import pandas as pd
 
 from fewlabel.arrays import Array
 from fewlabel.dataset.dataset import Dataset
-from fewlabel.encode.encoder import KINDS
+from fewlabel.dataset.schema import TypedTable
 from fewlabel.errors import InputError
 from fewlabel.runtime.progress import showing_progress
 from fewlabel.store.checkpoint import checkpoints
@@ -19,10 +19,9 @@ from fewlabel.store.checkpoint import checkpoints
 CHECKPOINTS = ".checkpoints"
 
 
-def items_and_labels(dataset: Dataset) -> tuple[pd.DataFrame | Array, Array]:
+def items_and_labels(dataset: Dataset) -> tuple[TypedTable | Array, Array]:
     if isinstance(dataset.items, pd.DataFrame):
-        dataset.items.attrs[KINDS] = dataset.kinds
-        return dataset.items, dataset.labels
+        return dataset.typed_items, dataset.labels
     # An array's classes were numbers, and its model should give numbers back.
     names = set(dataset.labels) - {None}
     if all(name.removeprefix("-").isdecimal() and name == str(int(name)) for name in names):

@@ -11,7 +11,7 @@ from fewlabel.active.adviser import Adviser
 from fewlabel.active.answers import Answers
 from fewlabel.active.labelling import Labelling
 from fewlabel.cli.fit import REPORT, make_room, run_fit
-from fewlabel.cli.handover import items_and_labels, protect, working
+from fewlabel.cli.handover import protect, working
 from fewlabel.cli.source import Source
 from fewlabel.cli.terminal import print_notes, say
 from fewlabel.cli.unreadable import on_readable
@@ -38,8 +38,7 @@ def run_label(source: Source, model: Method, out: Path, port: int, open_browser:
         dataset = replace(source, labels=others).read_to_label()
 
     def advise(readable: Dataset) -> Adviser:
-        items, _ = items_and_labels(readable)
-        return Adviser(items, model.encoder, model.device, model.random_state)
+        return Adviser(readable.typed_items, model.encoder, model.device, model.random_state)
 
     def write(labeled: Dataset) -> Written:
         result = run_fit(model, lambda: labeled, source.files, out)

@@ -57,7 +57,7 @@ def _learned(model: Method) -> Learned:
     return Learned(
         encoder.kinds,
         getattr(model, "id_column_", None),
-        encoder.habits,
+        encoder.locale,
         {name: column.values for name, column in encoder.categories.items()},
     )
 

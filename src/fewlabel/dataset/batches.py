@@ -11,16 +11,17 @@ from typing import NamedTuple
 import pandas as pd
 
 from fewlabel.arrays import Array
-from fewlabel.dataset.columns import Kind, find_columns
+from fewlabel.dataset.columns import find_columns
 from fewlabel.dataset.dataset import Dataset, unlabeled_array, unlabeled_folder
 from fewlabel.dataset.features import find_id_column, positions, with_absolute_paths
 from fewlabel.dataset.label_column import named
+from fewlabel.dataset.schema import Kind
 from fewlabel.errors import InputError
 from fewlabel.io.formats.npz import read_arrays, stream_vectors
 from fewlabel.io.limits import check_cell_lengths
 from fewlabel.io.named import load_named
 from fewlabel.io.parsing.cells import as_text, name_key
-from fewlabel.io.parsing.locale import Clues, Habits
+from fewlabel.io.parsing.locale import Locale, LocaleEvidence
 from fewlabel.io.parsing.values import ValueReader
 from fewlabel.io.readers import stream_table
 from fewlabel.io.sources import is_table, naming
@@ -44,7 +45,7 @@ class Learned:
 
     kinds: Mapping[str, Kind]
     id_column: str | None = None
-    habits: Habits | None = None
+    locale: Locale | None = None
     categories: Mapping[str, Collection[str]] = field(default_factory=dict)
 
 
@@ -60,7 +61,7 @@ def read_batches(
     """The items in order. `notes` is complete after the last batch."""
     with naming(source):
         if is_table(source) and learned.kinds:
-            code_page = learned.habits.encoding if learned.habits else ""
+            code_page = learned.locale.encoding if learned.locale else ""
             stream = stream_table(source, sheet, encoding, learned.kinds, code_page)
             yield from _table_batches(source, stream, learned, id_column, notes)
         elif id_column:
@@ -113,7 +114,7 @@ def _table_batches(
         return map(renamed, [first] if is_last else stream.blocks([]))
 
     head = renamed(first.head(HEAD_ROWS))
-    reader = ValueReader(Clues(head, reread, kinds, stream.form, learned.habits))
+    reader = ValueReader(LocaleEvidence(head, reread, kinds, stream.form, learned.locale))
     categories, start = _Categories(learned.categories), 0
     for block, ends in chain([(first, is_last)], blocks):
         cells = renamed(block)[list(kinds)]

@@ -4,23 +4,21 @@ import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from fewlabel.arrays import Mask
+from fewlabel.dataset.schema import Kind
 from fewlabel.errors import InputError, unknown_name
 from fewlabel.io.images import IMAGE_SUFFIXES
 from fewlabel.io.parsing.cells import NO_VALUE, as_text, name_key
 from fewlabel.io.parsing.dates import holds_dates_as_numbers, looks_like_date
 from fewlabel.io.parsing.identifiers import names_the_rows, numbers_the_rows
-from fewlabel.io.parsing.locale import HABITS, Clues, Habits
+from fewlabel.io.parsing.locale import Locale, LocaleEvidence
 from fewlabel.io.parsing.numbers import plain_floats, read_numbers
 from fewlabel.io.parsing.values import ValueReader
 from fewlabel.io.table import HEAD_ROWS, Form
-
-Kind = Literal["number", "category", "date", "text", "image"]
 
 _UNSPACED_LETTER = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
 _SAMPLE_SIZE = 1000
@@ -134,14 +132,14 @@ def is_identifier(column: pd.Series, kind: Kind | None) -> bool:
 def conform(
     frame: pd.DataFrame,
     kinds: Mapping[str, Kind],
-    learned: Habits | None = None,
+    learned: Locale | None = None,
     *,
     tell: Callable[[str], None] = warnings.warn,
 ) -> pd.DataFrame:
     """Just the columns in `kinds`, in that order, each in the one form of its kind.
 
-    Where the table does not settle a cell such as `1.234`, the habits that were `learned` from
-    an earlier one do. `tell` hears of each column with stray cells that were taken as blank.
+    Where the table does not settle a cell such as `1.234`, the locale that was `learned` from
+    an earlier one does. `tell` hears of each column with stray cells that were taken as blank.
     """
     return _read(frame, kinds, Form(), learned, tell)[0]
 
@@ -152,23 +150,23 @@ def conform_and_learn(
     form: Form | None = None,
     *,
     tell: Callable[[str], None] = warnings.warn,
-) -> tuple[pd.DataFrame, Habits]:
-    """`conform`, and the habits of the table, or of the file that it was read from."""
+) -> tuple[pd.DataFrame, Locale]:
+    """`conform`, and the locale that the table shows."""
     items, reader = _read(frame, kinds, form or Form(), None, tell)
-    return items, frame.attrs.get(HABITS) or reader.habits(items)
+    return items, reader.locale(items)
 
 
 def _read(
     frame: pd.DataFrame,
     kinds: Mapping[str, Kind],
     form: Form,
-    learned: Habits | None,
+    learned: Locale | None,
     tell: Callable[[str], None],
 ) -> tuple[pd.DataFrame, ValueReader]:
     renames = dict(zip(find_columns(kinds, frame.columns), kinds, strict=True))
     cells = frame.rename(columns=lambda column: renames.get(str(column), str(column)))
-    cells.attrs = {}  # pandas would copy them for each column that is taken.
-    reader = ValueReader(Clues(cells.head(HEAD_ROWS), lambda: [cells], kinds, form, learned))
+    evidence = LocaleEvidence(cells.head(HEAD_ROWS), lambda: [cells], kinds, form, learned)
+    reader = ValueReader(evidence)
     items = reader.read(cells)
     for note in reader.notes():
         tell(note)

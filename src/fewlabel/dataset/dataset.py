@@ -9,7 +9,7 @@ import pandas as pd
 
 from fewlabel.arrays import Array
 from fewlabel.dataset import features
-from fewlabel.dataset.columns import Kind, find_column
+from fewlabel.dataset.columns import find_column
 from fewlabel.dataset.label_column import (
     CONFIDENCE_COLUMN,
     SOURCE_COLUMN,
@@ -20,6 +20,7 @@ from fewlabel.dataset.label_column import (
 )
 from fewlabel.dataset.label_options import LabelOptions
 from fewlabel.dataset.leaks import find_leaks
+from fewlabel.dataset.schema import Kind, Schema, TypedTable
 from fewlabel.errors import InputError
 from fewlabel.io import folder
 from fewlabel.io.file_names import legible, storable
@@ -27,6 +28,7 @@ from fewlabel.io.formats import npz
 from fewlabel.io.limits import check_cell_lengths
 from fewlabel.io.named import load_named
 from fewlabel.io.parsing.cells import as_text
+from fewlabel.io.parsing.locale import Locale
 from fewlabel.io.readers import read_table
 from fewlabel.io.sources import is_table, naming
 from fewlabel.io.table import Table
@@ -51,6 +53,14 @@ class Dataset:
     """For each item, what a labels file says of how it was picked for labelling, or ""."""
     pictures: Array | None = None
     """Images to show in place of the items, such as the digits that rows of pixels make."""
+    locale: Locale | None = None
+
+    @property
+    def typed_items(self) -> TypedTable | Array:
+        """The items as a method should get them: a table comes with its schema."""
+        if isinstance(self.items, pd.DataFrame):
+            return TypedTable(self.items, Schema(self.kinds, self.locale))
+        return self.items
 
     @property
     def name(self) -> str:
@@ -138,7 +148,7 @@ def _from_table(
     safe = replace(table, cells=leaks.removed_from(cells))
     columns = [name for name in columns if name not in leaks.columns]
     dataset.kinds = features.choose_features(safe, columns, id_column, notes)
-    dataset.items = features.read_features(safe, dataset.kinds, notes)
+    dataset.items, dataset.locale = features.read_features(safe, dataset.kinds, notes)
     return dataset
 
 

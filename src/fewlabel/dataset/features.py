@@ -6,18 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from fewlabel.dataset.columns import (
-    Kind,
-    column_kind,
-    conform_and_learn,
-    infer_kinds,
-    is_identifier,
-)
+from fewlabel.dataset.columns import column_kind, conform_and_learn, infer_kinds, is_identifier
+from fewlabel.dataset.schema import Kind
 from fewlabel.errors import InputError
 from fewlabel.io.file_names import on_disk
 from fewlabel.io.parsing.cells import as_text, map_distinct, name_key
 from fewlabel.io.parsing.identifiers import is_id_name
-from fewlabel.io.parsing.locale import HABITS
+from fewlabel.io.parsing.locale import Locale
 from fewlabel.io.table import Table
 
 
@@ -81,11 +76,11 @@ def choose_features(
     return kinds
 
 
-def read_features(table: Table, kinds: Mapping[str, Kind], notes: list[str]) -> pd.DataFrame:
-    items, habits = conform_and_learn(table.cells, kinds, table.form, tell=notes.append)
-    items = with_absolute_paths(items, kinds, table.source)
-    items.attrs[HABITS] = habits
-    return items
+def read_features(
+    table: Table, kinds: Mapping[str, Kind], notes: list[str]
+) -> tuple[pd.DataFrame, Locale]:
+    items, locale = conform_and_learn(table.cells, kinds, table.form, tell=notes.append)
+    return with_absolute_paths(items, kinds, table.source), locale
 
 
 def with_absolute_paths(

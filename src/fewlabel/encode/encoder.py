@@ -9,14 +9,15 @@ import pandas as pd
 from scipy import sparse
 
 from fewlabel.arrays import Array, Ints
-from fewlabel.dataset.columns import Kind, conform, conform_and_learn, infer_kinds
+from fewlabel.dataset.columns import conform, conform_and_learn, infer_kinds
+from fewlabel.dataset.schema import Kind, Schema, TypedTable
 from fewlabel.encode.image.images import Images, KeepImages
 from fewlabel.encode.items import UNNAMED_COLUMN, Items, take
 from fewlabel.encode.reduce import Projection, sample_rows
 from fewlabel.encode.tabular.columns import PERIODS, Categories, Numbers, cycles, days
 from fewlabel.encode.text.texts import Texts
 from fewlabel.errors import InputError
-from fewlabel.io.parsing.locale import Habits
+from fewlabel.io.parsing.locale import Locale
 from fewlabel.runtime.memory import require_memory
 from fewlabel.runtime.parallel import blocks, stack_blocks
 from fewlabel.store.model import Stored
@@ -29,8 +30,8 @@ SCALED_ROWS, SCALED_CELLS = 20_000, 2**24
 """The columns' scales are set on a sample of at most this size."""
 UNCHECKED_BYTES = 10**5
 """Asking for the free memory would take longer than encoding a few rows."""
-KINDS = "fewlabel kinds"
-"""The key in a DataFrame's `attrs` of its columns' kinds, if a reader has settled them."""
+_STORED_LOCALE = "habits"
+"""What model folders call `Encoder.locale`."""
 
 
 class Encoder(Stored, tag="Encoder"):
@@ -54,18 +55,20 @@ class Encoder(Stored, tag="Encoder"):
         self.model, self.scale, self.keep_images = model, scale, keep_images
         self.columns: list[str] = []
         self.kinds: dict[str, Kind] = {}
-        self.habits: Habits | None = None
+        self.locale: Locale | None = None
         self.fullest: Ints | None = None
         self.projection: Projection | None = None
         self.numbers: Numbers | None = None
         self.categories: dict[str, Categories] = {}
         self.embedders: dict[str, Texts | Images] = {}
 
-    def fit_transform(self, items: Items, device: str) -> Array:
+    def fit_transform(self, items: Items, device: str, schema: Schema | None = None) -> Array:
+        """A table with no `schema` has its own inferred."""
         self.width = items.shape[1]
         if isinstance(items, pd.DataFrame):
-            self.columns, self.kinds = list(map(str, items.columns)), _kinds_of(items)
-            items, self.habits = conform_and_learn(items, self.kinds)
+            self.columns, self.kinds = list(map(str, items.columns)), _kinds_of(items, schema)
+            items, shown = conform_and_learn(items, self.kinds)
+            self.locale = schema.locale if schema and schema.locale else shown
             self.categories = {name: Categories(items[name]) for name in self._named("category")}
         elif sparse.issparse(items) and items.shape[1] > WIDEST_DENSE:
             self.fullest = _fullest_columns(items) if self.width > WIDEST_SPARSE else None
@@ -104,9 +107,13 @@ class Encoder(Stored, tag="Encoder"):
         self.widths = [vectors.shape[1]]
         return vectors
 
+    def _state(self) -> dict[str, Any]:
+        return {_STORED_LOCALE if key == "locale" else key: v for key, v in vars(self).items()}
+
     def _upgrade(self, version: int) -> None:
+        self.locale = vars(self).pop(_STORED_LOCALE, None)
         if version < 3:
-            self.fullest = self.habits = None
+            self.fullest = None
 
     def _images(self) -> Images:
         (images,) = self.embedders.values()
@@ -189,14 +196,13 @@ class Encoder(Stored, tag="Encoder"):
         elif nameless:
             _require_width(items, len(names))
             items = items.set_axis(names, axis=1)
-        return conform(items, kinds, self.habits)
+        return conform(items, kinds, self.locale)
 
 
-def with_settled_kinds(items: Items) -> Items:
+def with_schema(items: Items, schema: Schema | None) -> Items | TypedTable:
     """For many fits on parts of one table, which then need not each work out its columns."""
-    if isinstance(items, pd.DataFrame) and not items.attrs.get(KINDS):
-        items = items.copy(deep=False)
-        items.attrs[KINDS] = infer_kinds(items)
+    if isinstance(items, pd.DataFrame):
+        return TypedTable(items, schema or Schema(infer_kinds(items)))
     return items
 
 
@@ -205,8 +211,8 @@ def _require_width(items: Items, width: int) -> None:
         raise InputError(f"The model takes {width} columns, but these items have {items.shape[1]}.")
 
 
-def _kinds_of(table: pd.DataFrame) -> dict[str, Kind]:
-    kinds = table.attrs.get(KINDS) or infer_kinds(table)
+def _kinds_of(table: pd.DataFrame, schema: Schema | None) -> dict[str, Kind]:
+    kinds = (schema and schema.of_columns(table.columns).kinds) or infer_kinds(table)
     if not kinds:
         raise InputError("Every column is empty. Add columns that describe the items.")
     if unused := [name for name in table.columns if str(name) not in kinds]:

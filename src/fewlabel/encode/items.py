@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from fewlabel.arrays import Array, Ints, Mask, distinct_rows
+from fewlabel.dataset.schema import TypedTable
 from fewlabel.encode.image.lists import Resizable, are_images, stack_images
 from fewlabel.errors import InputError
 from fewlabel.io.file_names import storable
@@ -21,6 +22,8 @@ UNNAMED_COLUMN = "(unnamed)"
 
 
 def as_items(X: Any) -> Items:
+    if isinstance(X, TypedTable):
+        return X.frame
     if _are_records(X):
         X = pd.DataFrame(X)
     if isinstance(X, np.ma.MaskedArray):
@@ -54,17 +57,19 @@ def as_items(X: Any) -> Items:
     return _checked(array, allow_nd=True)
 
 
-def take(items: Items, rows: Array) -> Items:
+def take(items: Items | TypedTable, rows: Array) -> Items:
+    if isinstance(items, TypedTable):
+        return TypedTable(items.frame.iloc[rows], items.schema)
     return items.iloc[rows] if isinstance(items, pd.DataFrame) else items[rows]
 
 
-def repeated_labels(items: Items, codes: Ints) -> Ints:
+def repeated_labels(items: Items | TypedTable, codes: Ints) -> Ints:
     """Labelled rows that only repeat an earlier labelled one, and so would give it away in a test.
 
     If the item also occurs unlabelled, repeats are part of the data and a test should have them.
     """
-    if isinstance(items, pd.DataFrame):
-        keys = pd.util.hash_pandas_object(items, index=False).to_numpy()
+    if isinstance(items, pd.DataFrame | TypedTable):
+        keys = pd.util.hash_pandas_object(as_items(items), index=False).to_numpy()
     elif sparse.issparse(items):
         keys = items @ np.random.default_rng(0).random(items.shape[1])
     else:

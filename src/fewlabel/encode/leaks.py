@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.dataset.leaks import find_leaks
-from fewlabel.encode.encoder import KINDS
 from fewlabel.encode.items import Items
 
 
 def without_leaks(items: Items, y: Any, unlabeled: object) -> Items:
     """A leaking column is emptied, so the encoder skips it and the others keep their places."""
-    if not isinstance(items, pd.DataFrame) or items.attrs.get(KINDS):
+    if not isinstance(items, pd.DataFrame):
         return items
     leaks = find_leaks(items, y, unlabeled)
     for note in leaks.notes:

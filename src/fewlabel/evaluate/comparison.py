@@ -12,7 +12,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from fewlabel.arrays import Array, Ints
-from fewlabel.encode.encoder import with_settled_kinds
+from fewlabel.dataset.schema import schema_of
+from fewlabel.encode.encoder import with_schema
 from fewlabel.encode.items import Items, as_items, repeated_labels, take
 from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError
@@ -74,12 +75,12 @@ def compare(
     methods = _named(methods, unlabeled)
     check_value("draws", draws, Count)
     check_value("random_state", random_state, Seed | None)
-    items = as_items(X)
+    items, schema = as_items(X), schema_of(X)
     classes, codes = encode_labels(as_labels(y, items.shape[0]), unlabeled)
     if (codes == UNLABELED).any():
-        items = without_leaks(items, y, unlabeled)
+        items = items if schema else without_leaks(items, y, unlabeled)
         codes = hide(codes, repeated_labels(items, codes))
-    items, counts = with_settled_kinds(items), _label_counts(codes, label_counts)
+    items, counts = with_schema(items, schema), _label_counts(codes, label_counts)
 
     plan = list(product(counts, range(draws), methods, (False, True)))
     first_seed = np.random.default_rng().integers(2**31) if random_state is None else random_state

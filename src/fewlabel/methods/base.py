@@ -12,6 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewlabel.arrays import Array, Floats, Ints, Mask, one_hot
+from fewlabel.dataset.schema import Schema, schema_of
 from fewlabel.encode.encoder import Encoder
 from fewlabel.encode.image.images import KeepImages
 from fewlabel.encode.items import all_blank, as_items, blank_images
@@ -103,8 +104,9 @@ class Method(Estimator):
         self.class_codes_ = (
             np.arange(count) if self._needs_sorted_codes() else order_of_appearance(codes)
         )
-        items = self._without_leaks(items, labels)
-        x = self._fit_encoder(items)
+        if (schema := schema_of(X)) is None:
+            items = self._without_leaks(items, labels)
+        x = self._fit_encoder(items, schema)
         self._note_blank_images(blank_images(items) | blank_images(x), known)
         with warnings.catch_warnings():  # scikit-learn takes a label a class for a regression.
             warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%")
@@ -163,9 +165,9 @@ class Method(Estimator):
     def _without_leaks(self, items: Any, labels: Array) -> Any:
         return without_leaks(items, labels, self.unlabeled)
 
-    def _fit_encoder(self, items: Any) -> Any:
+    def _fit_encoder(self, items: Any, schema: Schema | None) -> Any:
         self.encoder_ = Encoder(self.encoder, self.scale, keep_images=self._takes_images())
-        return self.encoder_.fit_transform(items, self.device)
+        return self.encoder_.fit_transform(items, self.device, schema)
 
     def _encode(self, items: Any) -> Any:
         if isinstance(items, np.ndarray) and items.ndim == 2:

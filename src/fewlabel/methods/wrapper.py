@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fewlabel.arrays import Array, Floats, Ints, normalize_rows, softmax
+from fewlabel.dataset.schema import Schema
 from fewlabel.encode.items import UNNAMED_COLUMN, Items, take
 from fewlabel.errors import InputError
 from fewlabel.labels import UNLABELED
@@ -88,11 +89,11 @@ class WrapperMethod(Method):
         own = takes_as_given(self.estimator, items)
         return items if own else super()._without_leaks(items, labels)
 
-    def _fit_encoder(self, items: Items) -> Any:
+    def _fit_encoder(self, items: Items, schema: Schema | None) -> Any:
         if takes_as_given(self.estimator, items):
             self.encoder_ = None  # type: ignore[assignment]
             return as_given(items)
-        return super()._fit_encoder(items)
+        return super()._fit_encoder(items, schema)
 
     def _encode(self, items: Items) -> Any:
         if self.encoder_ is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,14 +16,11 @@ from fewlabel.io.parsing.numbers import decimal_mark, shown_marks
 from fewlabel.io.table import HEAD_ROWS, Form
 from fewlabel.store.model import Stored
 
-HABITS = "fewlabel habits"
-"""The key in a DataFrame's `attrs` of the habits of the file that it was read from."""
-
 Size = Literal["small", "whole"]
 
 
 @dataclass
-class Habits(Stored, tag="Habits"):
+class Locale(Stored, tag="Habits"):
     """How the table that a model learned from was written. The keys are columns' names."""
 
     separator: str = ""
@@ -32,9 +29,6 @@ class Habits(Stored, tag="Habits"):
     units: dict[str, str] = field(default_factory=dict)
     sizes: dict[str, Size] = field(default_factory=dict)
     day_first: dict[str, bool] = field(default_factory=dict)
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self  # pandas copies `attrs` at every step, and habits do not change once learned.
 
 
 def size_of(values: Floats) -> Size | None:
@@ -55,7 +49,7 @@ def table_decimal_mark(cells: pd.DataFrame) -> str | None:
 
 
 @dataclass
-class Clues:
+class LocaleEvidence:
     """Settles unclear cells. No answer depends on how the table is cut into blocks."""
 
     head: pd.DataFrame
@@ -64,7 +58,7 @@ class Clues:
     """All of it, from the start. It is read only if a cell is unclear and the head is no help."""
     kinds: Mapping[str, str]
     form: Form
-    learned: Habits | None
+    learned: Locale | None
 
     def own_mark(self, name: str) -> str | None:
         return decimal_mark(typed_text(self.head[name]))
@@ -125,10 +119,10 @@ class Clues:
         )
 
     @property
-    def _usual(self) -> Habits:
-        """The learned habits, unless the separators show that this file is from elsewhere."""
+    def _usual(self) -> Locale:
+        """The learned locale, unless the separators show that this file is from elsewhere."""
         if self.learned is None or {self.learned.separator, self.form.separator} == {",", ";"}:
-            return Habits()
+            return Locale()
         return self.learned
 
     def _first(self, kind: str, clue: Callable[[pd.Series], Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from fewlabel.arrays import Array, Floats, Mask
 from fewlabel.errors import InputError
 from fewlabel.io.parsing.cells import NO_VALUE, as_text, map_distinct, spelling_key, stored_numbers
 from fewlabel.io.parsing.dates import DATE_TYPE, read_dates
-from fewlabel.io.parsing.locale import Clues, Habits, size_of
+from fewlabel.io.parsing.locale import Locale, LocaleEvidence, size_of
 from fewlabel.io.parsing.numbers import NumberStyle, read_numbers
 
 _MOST_CELLS_COPIED = 10**7  # pandas is quicker on one array, but a large copy doubles the memory.
@@ -22,8 +22,8 @@ class ValueReader:
     texts and image paths text with "".
     """
 
-    def __init__(self, clues: Clues) -> None:
-        self.clues = clues
+    def __init__(self, evidence: LocaleEvidence) -> None:
+        self.evidence = evidence
         self._styles: dict[str, NumberStyle] = {}
         self._day_first: dict[str, bool] = {}
         self._good: Counter[str] = Counter()
@@ -32,13 +32,15 @@ class ValueReader:
 
     def read(self, cells: pd.DataFrame) -> pd.DataFrame:
         """Just the columns that have a kind, in the order of the kinds."""
-        columns = {name: self._values(cells[name], kind) for name, kind in self.clues.kinds.items()}
+        columns = {
+            name: self._values(cells[name], kind) for name, kind in self.evidence.kinds.items()
+        }
         is_small = len(cells) * len(columns) <= _MOST_CELLS_COPIED
         return pd.DataFrame(columns, index=cells.index, copy=is_small)
 
     def notes(self) -> Iterator[str]:
         """A few cells that are no number or date count as blank. Many mean a wrong column."""
-        for name, kind in self.clues.kinds.items():
+        for name, kind in self.evidence.kinds.items():
             if not (count := self._strays[name]):
                 continue
             unit = name in self._styles and self._styles[name].unit
@@ -54,19 +56,19 @@ class ValueReader:
                 f"{self._examples[name]}."
             )
 
-    def habits(self, items: pd.DataFrame) -> Habits:
-        """The habits of the table that was read as these `items`."""
-        form = self.clues.form
-        habits = Habits(form.separator, form.encoding, day_first=self._day_first)
-        for name in (name for name, kind in self.clues.kinds.items() if kind == "number"):
+    def locale(self, items: pd.DataFrame) -> Locale:
+        """The locale of the table that was read as these `items`."""
+        form = self.evidence.form
+        locale = Locale(form.separator, form.encoding, day_first=self._day_first)
+        for name in (name for name, kind in self.evidence.kinds.items() if kind == "number"):
             style = self._styles.get(name, NumberStyle())
             if size := size_of(items[name].to_numpy()):
-                habits.sizes[name] = size
-            if size != "small" and (mark := style.mark or self.clues.table_mark):
-                habits.marks[name] = mark
+                locale.sizes[name] = size
+            if size != "small" and (mark := style.mark or self.evidence.table_mark):
+                locale.marks[name] = mark
             if style.unit:
-                habits.units[name] = style.unit
-        return habits
+                locale.units[name] = style.unit
+        return locale
 
     def _values(self, column: pd.Series, kind: str) -> Array | pd.api.extensions.ExtensionArray:
         if kind == "number":
@@ -85,9 +87,9 @@ class ValueReader:
         values, text = stored_numbers(column)
         if text is not None:
             if name not in self._styles:
-                unit = self.clues.learned.units.get(name) if self.clues.learned else None
-                settle = partial(self.clues.mark, name)
-                self._styles[name] = NumberStyle(self.clues.own_mark(name), unit, settle)
+                unit = self.evidence.learned.units.get(name) if self.evidence.learned else None
+                settle = partial(self.evidence.mark, name)
+                self._styles[name] = NumberStyle(self.evidence.own_mark(name), unit, settle)
             values = np.where(np.isnan(values), read_numbers(text, self._styles[name]), values)
         self._count(name, text, np.isnan(values))
         return values
@@ -98,7 +100,7 @@ class ValueReader:
         name, text = str(column.name), as_text(column)
 
         def is_day_first(unclear: str) -> bool:
-            order = self.clues.is_day_first(name, unclear)
+            order = self.evidence.is_day_first(name, unclear)
             if "." not in unclear[:3]:  # `31.01.2024` says nothing of `01/02/2024`.
                 self._day_first[name] = order
             return order

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, softmax
+from fewlabel.dataset.schema import Schema
 from fewlabel.encode.items import Items, take
 from fewlabel.labels import UNLABELED
 from fewlabel.methods.disagreement.committee import Committee
@@ -104,13 +105,13 @@ class CoTraining(Committee):
     def _default_learners(self, count: int) -> list[Any]:
         return super()._default_learners(count) if self.views is None else [None] * count
 
-    def _fit_encoder(self, items: Items) -> list[Any]:
+    def _fit_encoder(self, items: Items, schema: Schema | None) -> list[Any]:
         if self.views is None:
             count = len(self.estimator) if isinstance(self.estimator, list | tuple) else 2
-            return [super()._fit_encoder(items)] * max(count, 2)
+            return [super()._fit_encoder(items, schema)] * max(count, 2)
         views = Views(view_positions(self.views, items), self.encoder, self.scale)
         self.encoder_ = views  # type: ignore[assignment]
-        return views.fit_each(items, self._learners(len(views.positions)), self.device)
+        return views.fit_each(items, schema, self._learners(len(views.positions)), self.device)
 
     def _encode(self, items: Items) -> list[Any]:
         if isinstance(self.encoder_, Views):

@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.arrays import Array
-from fewlabel.dataset.columns import Kind, find_column
-from fewlabel.encode.encoder import KINDS, Encoder
+from fewlabel.dataset.columns import find_column
+from fewlabel.dataset.schema import Kind, Schema
+from fewlabel.encode.encoder import Encoder
 from fewlabel.encode.items import Items
 from fewlabel.encode.tabular.columns import Categories
 from fewlabel.errors import InputError
-from fewlabel.io.parsing.locale import Habits
+from fewlabel.io.parsing.locale import Locale
 from fewlabel.methods.wrapper import takes_as_given
 from fewlabel.store.model import Stored
 
@@ -33,7 +34,9 @@ class Views(Stored, tag="Views"):
     ) -> None:
         self.positions, self.model, self.scale = positions, model, scale
 
-    def fit_each(self, items: Items, learners: Sequence[Any], device: str) -> list[Any]:
+    def fit_each(
+        self, items: Items, schema: Schema | None, learners: Sequence[Any], device: str
+    ) -> list[Any]:
         self.names, self.width = _names(items), items.shape[1]
         parts = [_columns(items, view) for view in self.positions]
         self.encoders = [
@@ -41,7 +44,7 @@ class Views(Stored, tag="Views"):
             for learner, part in zip(learners, parts, strict=True)
         ]
         return [
-            encoder.fit_transform(part, device) if encoder else _for_pipeline(part)
+            encoder.fit_transform(part, device, schema) if encoder else _for_pipeline(part)
             for encoder, part in zip(self.encoders, parts, strict=True)
         ]
 
@@ -80,9 +83,9 @@ class Views(Stored, tag="Views"):
         return {name: one for e in self.encoders if e for name, one in e.categories.items()}
 
     @property
-    def habits(self) -> Habits | None:
+    def locale(self) -> Locale | None:
         """The views came from one table, and each has learned about its own columns."""
-        if not (known := [e.habits for e in self.encoders if e and e.habits]):
+        if not (known := [e.locale for e in self.encoders if e and e.locale]):
             return None
         by_column = [name for name, value in vars(known[0]).items() if isinstance(value, dict)]
         joined: Any = {key: dict(ChainMap(*(vars(h)[key] for h in known))) for key in by_column}
@@ -159,11 +162,7 @@ def _names(items: Items) -> list[str]:
 
 
 def _columns(items: Items, positions: list[int]) -> Items:
-    if not isinstance(items, pd.DataFrame):
-        return items[:, positions]
-    part = items.iloc[:, positions]
-    part.attrs[KINDS] = {name: k for name, k in items.attrs.get(KINDS, {}).items() if name in part}
-    return part
+    return items.iloc[:, positions] if isinstance(items, pd.DataFrame) else items[:, positions]
 
 
 def _for_pipeline(part: Items) -> Any:
