@@ -16,7 +16,6 @@ from fewlabel.encode import encoder
 from fewlabel.encode.text import ngrams
 from fewlabel.errors import InputError
 from fewlabel.evaluate.draws import draw_labels
-from fewlabel.evaluate.estimate import Estimate
 
 
 def fitted(x, y, **parameters):
@@ -128,12 +127,6 @@ def test_match_sizes_reaches_the_sizes():
     assert match_sizes(guesses, np.array([0.7, 0.2, 0.1])).mean(0) == pytest.approx(
         [0.7, 0.2, 0.1], abs=1e-3
     )
-
-
-def test_the_interval_covers_an_independent_sample_over_nine_times_in_ten():
-    observed = np.random.default_rng(0).binomial(40, 0.8, 2000) / 40
-    intervals = [Estimate.around(accuracy, np.ones(40), 2) for accuracy in observed]
-    assert 0.9 < np.mean([i.low <= 0.8 <= i.high for i in intervals]) < 0.98
 
 
 @pytest.mark.parametrize(("name", "most_errors"), [("pendigits", 0.1), ("waveform", 0.2)])

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import column_or_1d
 
-from fewlabel.arrays import Array, Ints, Mask
+from fewlabel.arrays import Array, Floats, Ints, Mask
 from fewlabel.errors import InputError
 
 UNLABELED = -1
@@ -17,6 +17,16 @@ UNLABELED = -1
 
 FOLDS = 5
 """How many ways the given labels are split, wherever they are cross-validated."""
+
+RANDOM, INFORMATIVE, CORRECTED = "random", "informative", "corrected"
+"""How an item came to be labelled: drawn by chance, chosen by `suggest` for what it would teach,
+or put right after a wrong prediction. Anything else means that its owner chose it."""
+
+TRAINING_ONLY = -1
+"""In place of a group: this label is never held out."""
+
+DECIMALS = 4
+"""Of a confidence in a file."""
 
 BLANK_CELLS = ("", "?")
 """What a file always means as no label."""
@@ -157,16 +167,57 @@ def implied_mark(counts: Mapping[str, int]) -> str | None:
     return next((mark for mark in UNLABELED_WORDS + USUAL_MARKS if counts.get(mark) == most), None)
 
 
-def held_out_folds(codes: Ints, count: int, random_state: Any) -> list[Ints]:
+def as_picked(picked: Any, items: int) -> Array:
+    """How each item came to be labelled, as text. None stands for its owner's choice."""
+    return np.full(items, "") if picked is None else _for_each("picked", picked, items).astype(str)
+
+
+def as_groups(groups: Any, picked: Array) -> Ints:
+    """A number for each item's group. An item that is in none is a group of its own.
+
+    Corrections were chosen for being wrong, so they teach the model but never test it.
+    """
+    numbers = np.arange(len(picked))
+    if groups is not None:
+        names = _for_each("groups", groups, len(picked))
+        numbers = np.where(is_labeled(names, None), len(picked) + pd.factorize(names)[0], numbers)
+    return np.where(picked == CORRECTED, TRAINING_ONLY, numbers)
+
+
+def _for_each(name: str, values: Any, items: int) -> Array:
+    if (array := np.asarray(values, object)).shape != (items,):
+        raise InputError(f"{name} must have an entry for each of the {items} items.")
+    return array
+
+
+def held_out_folds(
+    codes: Ints, count: int, random_state: Any, groups: Ints | None = None
+) -> list[Ints]:
     """Up to `count` disjoint sets of labelled rows, each class dealt evenly among them.
 
-    A class's only label is in none, so that every class is always there to be learned.
+    The rows of one group go together. No set takes all of a class's labels, so that every class
+    is always there to be learned: a class's only label, or only group, is in none.
     """
-    rows = np.flatnonzero(codes != UNLABELED)
-    rows = rows[np.bincount(codes[rows])[codes[rows]] > 1]
-    rows = check_random_state(random_state).permutation(rows)
-    rows = rows[np.argsort(codes[rows], kind="stable")]
-    return [rows[fold::count] for fold in range(min(count, len(rows)))]
+    groups = np.arange(len(codes)) if groups is None else groups
+    rows = np.flatnonzero((codes != UNLABELED) & (groups != TRAINING_ONLY))
+    sizes = np.bincount(codes[codes != UNLABELED])
+    # A group is dealt as one label of its rarest class.
+    by_rarity = rows[np.argsort(sizes[codes[rows]], kind="stable")]
+    dealt = np.sort(by_rarity[np.unique(groups[by_rarity], return_index=True)[1]])
+    dealt = check_random_state(random_state).permutation(dealt[sizes[codes[dealt]] > 1])
+    dealt = dealt[np.argsort(codes[dealt], kind="stable")]
+    members = pd.Series(groups[rows]).groupby(groups[rows]).indices
+    folds = []
+    for turn in range(min(count, len(dealt))):
+        fold = rows[np.concatenate([members[group] for group in groups[dealt[turn::count]]])]
+        emptied = np.bincount(codes[fold], minlength=len(sizes)) == sizes
+        folds.append(fold[~np.isin(groups[fold], groups[fold[emptied[codes[fold]]]])])
+    return [fold for fold in folds if len(fold)]
+
+
+def written_confidence(confidence: Floats) -> Floats:
+    """A prediction's confidence as files hold it. It stops short of a given label's 1."""
+    return np.minimum(np.round(np.asarray(confidence, float), DECIMALS), 1 - 10.0**-DECIMALS)
 
 
 def hide(codes: Ints, rows: Ints) -> Ints:

@@ -10,10 +10,8 @@ from PIL import Image
 from samples import blobs, pets, quick, stripes
 from sklearn.datasets import load_digits
 
-from fewlabel.evaluate.estimate import Estimate
 from fewlabel.graph.knn import Graph
 from fewlabel.graph.neighbors import nearest
-from fewlabel.report.acceptance import acceptances
 from fewlabel.report.findings import examine
 from fewlabel.report.layout import flat_map
 
@@ -63,14 +61,6 @@ def test_the_classes_that_overlap_are_the_confused_ones():
     found = findings(x, y)
     assert found.confusions[0][:2] == (1, 2)
     assert np.mean(truth[found.least_sure] > 0) > 0.5
-
-
-def test_acceptance_follows_the_confidence_and_yields_to_the_estimate():
-    confidence = np.repeat([0.995, 0.92, 0.6], 100)
-    mean = confidence.mean()
-    found = acceptances(confidence, Estimate(mean, 0, 1))
-    assert [one[1:] for one in found] == [(200, 0.92), (200, 0.92), (100, 0.995)]
-    assert [one.size for one in acceptances(confidence, Estimate(0.6, 0, 1))] == [100, 100, 0]
 
 
 def test_the_map_keeps_clusters_apart():

@@ -14,12 +14,12 @@ from fewlabel.active.doubt import DOUBTS, margin
 from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.auto.classifier import AutoClassifier
 from fewlabel.dataset.schema import Schema, TypedTable, schema_of
+from fewlabel.diagnostics.accuracy import Estimate
 from fewlabel.encode.encoder import Encoder
 from fewlabel.encode.items import Items, as_items
 from fewlabel.encode.reduce import Projection
-from fewlabel.evaluate.estimate import INFORMATIVE, RANDOM, Estimate
 from fewlabel.graph.neighbors import nearest
-from fewlabel.labels import is_labeled
+from fewlabel.labels import INFORMATIVE, RANDOM, is_labeled
 
 COVERAGE = "coverage"
 RANDOM_SHARE = 0.2

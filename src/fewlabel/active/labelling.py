@@ -18,8 +18,9 @@ from fewlabel.active.answers import Answers
 from fewlabel.active.plateau import Change, History
 from fewlabel.arrays import Mask
 from fewlabel.dataset.dataset import Dataset
+from fewlabel.diagnostics.accuracy import Estimate
 from fewlabel.errors import InputError
-from fewlabel.evaluate.estimate import INFORMATIVE, RANDOM, Estimate
+from fewlabel.labels import INFORMATIVE, RANDOM
 
 QUEUED = 40
 

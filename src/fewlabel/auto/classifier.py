@@ -1,10 +1,12 @@
 """`auto`: several cheap learners, weighted by cross-validation, distilled into one model."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from fewlabel.arrays import Array, Floats, Ints, one_hot
 from fewlabel.auto.calibrate import Calibration
@@ -14,11 +16,11 @@ from fewlabel.auto.novelty import Remoteness, tempered
 from fewlabel.auto.propose import in_learned_space
 from fewlabel.auto.samples import graph_rows, require_memory_for, trial_rows
 from fewlabel.auto.trial import Trial
+from fewlabel.dataset.groups import find_group_column
+from fewlabel.diagnostics.assessment import Assessment, assess
 from fewlabel.encode.image.images import KeepImages
 from fewlabel.encode.reduce import sample_rows
-from fewlabel.errors import InputError
-from fewlabel.evaluate.estimate import Check, HeldOut, judge
-from fewlabel.labels import UNLABELED, as_labels, encode_labels
+from fewlabel.labels import UNLABELED, as_groups, as_labels, as_picked, encode_labels, is_labeled
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import Positive
 from fewlabel.runtime.parallel import blocks, stack_blocks
@@ -26,6 +28,8 @@ from fewlabel.runtime.progress import stage
 
 DISTILLED_ROWS = 20_000
 FEWEST_NETWORK_SECONDS = 10
+UNSAVED = ("held_out_", "assessment_", "_groups")
+"""These are about the items that were fitted, and `predict` has no use for them."""
 ALL_ALIKE = "The accuracy cannot be estimated: all items look the same once they are encoded."
 
 
@@ -45,13 +49,17 @@ class AutoClassifier(Method):
     ----------
     estimate_
         `accuracy`, `low` and `high`: the expected accuracy on the unlabelled items, and its 90%
-        interval. None if there are too few labels to check, which `estimate_note_` explains.
+        interval. `basis` says what they rest on. None if there are too few labels to check, which
+        `estimate_note_` explains.
     labels_only_
         The same estimate for what the labels alone would give.
     unlabeled_helped_
-        Whether the held-out labels were guessed better with the unlabelled items than without.
+        Whether the held-out labels were guessed significantly better with the unlabelled items.
     weights_
         Each learner's share of the blend.
+    assessment_
+        The estimate with the figures for each class and the predictions that can be accepted
+        unchecked. It is not saved.
     held_out_
         The guesses for labelled items from runs that did not see their labels. It is not saved.
 
@@ -63,31 +71,37 @@ class AutoClassifier(Method):
     time_budget: Positive | None = None
     use_unlabeled: bool = True
 
-    def fit(self, X: Any, y: Any, picked: Any = None) -> Self:
-        """`picked` says of each item whether `suggest` gave it as "random" or "informative".
+    def fit(self, X: Any, y: Any, picked: Any = None, groups: Any = None) -> Self:
+        """`picked` says of each item whether it was "random", "informative" or "corrected".
 
-        It keeps the informative ones, which are no fair sample, out of the estimate.
+        The last two are no fair sample, and stay out of the estimate. `groups` names each item's
+        customer, patient or source, whose labels are held out together. By default a table's
+        columns are searched for such a one.
         """
-        how = None if picked is None else np.asarray(picked, object)
-        if how is not None and how.shape != (count := len(as_labels(y)),):
-            raise InputError(f"picked must have an entry for each of the {count} items.")
+        labels = as_labels(y)
+        picked, known = as_picked(picked, len(labels)), is_labeled(labels, self.unlabeled)
+        if groups is None and isinstance(X, pd.DataFrame) and len(X) == len(labels):
+            name = find_group_column(X, labels, known) if X.columns.is_unique else None
+            groups = None if name is None else X[name]
+        self._groups = as_groups(groups, picked)
         super().fit(X, y)
-        codes = encode_labels(y, self.unlabeled)[1]
-        how = np.full(len(codes), "") if how is None else how.astype(str)
-        self.estimate_, self.labels_only_, helped, self.estimate_note_ = judge(
-            self.held_out_, codes, self.label_distributions_, how, is_calibrated=True
-        )
-        self.unlabeled_helped_ = helped if self.use_unlabeled and UNLABELED in codes else None
-        if self.distiller_ and self.estimate_:
-            self.estimate_ = self.distiller_.widened(self.estimate_)
-        if self.all_alike_:
-            self.estimate_ = self.labels_only_ = self.unlabeled_helped_ = None
-            self.estimate_note_ = ALL_ALIKE
+        self.assessment_ = found = self._assess(encode_labels(y, self.unlabeled)[1], picked)
+        self.estimate_, self.estimate_note_ = found.estimate, found.note
+        self.labels_only_, self.unlabeled_helped_ = found.labels_only, found.unlabeled_helped
         return self
 
-    def fit_and_check(self, X: Any, y: Any, picked: Any) -> Check:
-        self.fit(X, y, picked)
-        return Check(self.estimate_, self.labels_only_, self.unlabeled_helped_, self.estimate_note_)
+    def fit_and_assess(self, X: Any, y: Any, picked: Any, groups: Any) -> Assessment:
+        return self.fit(X, y, picked, groups).assessment_
+
+    def _assess(self, codes: Ints, picked: Array) -> Assessment:
+        if self.all_alike_:
+            return Assessment(note=ALL_ALIKE, held_out=self.held_out_)
+        guesses, revised = (
+            self.label_distributions_,
+            self.distiller_.changed if self.distiller_ else 0,
+        )
+        found = assess(self.held_out_, codes, guesses, picked, is_calibrated=True, revised=revised)
+        return found if self.use_unlabeled else replace(found, unlabeled_helped=None)
 
     def twin(self) -> Method:
         return self._with(use_unlabeled=False)
@@ -118,25 +132,27 @@ class AutoClassifier(Method):
         from fewlabel.methods.graph.graph_distill import GraphDistill
 
         with stage("Trying diffusion"):
-            trial = GraphTrial(x, codes, trial_rows(codes), seed)
+            trial = GraphTrial(x, codes, self._groups, trial_rows(codes), seed)
         if not trial.is_promising():
             return None
         left = self.time_budget and max(self.time_budget - (perf_counter() - start), 0.1)
         method = GraphDistill(time_budget=left, scale=False, device=self.device, random_state=seed)
         distiller = CalibratedDistiller(x, codes, trial, method)
         self.weights_ = {"graph-distill": 1.0}
-        self._hold_out(*trial.held_out)
+        self.held_out_ = trial.held_out.renumbered(trial.rows, self.class_codes_)
         return distiller if distiller.has_learned else None
 
     def _fit_vectors(self, x: Floats, codes: Ints, seed: int, start: float) -> Floats:
         tried, graphed = trial_rows(codes), graph_rows(codes)
         require_memory_for(x, len(self.classes_), len(tried), len(graphed))
         with stage("Trying the learners"):
-            trial = Trial(x[tried], codes[tried], self.encoder_, seed, self.use_unlabeled)
-        held_out = trial.ballot.held_out_blend()
-        calibrate = Calibration(held_out, trial.folds.truth, trial.importance)
-        alone = trial.baseline.held_out_blend()
-        self._hold_out(tried[trial.folds.rows], calibrate(held_out), alone)
+            groups = self._groups[tried]
+            trial = Trial(x[tried], codes[tried], groups, self.encoder_, seed, self.use_unlabeled)
+        calibrate = Calibration(trial.held_out_blend, trial.folds.truth, trial.importance)
+        held_out = trial.folds.outcome(
+            calibrate(trial.held_out_blend), trial.baseline.held_out_blend(), calibrate(trial.blend)
+        )
+        self.held_out_ = held_out.renumbered(tried, self.class_codes_)
         self.weights_, self.projection_ = trial.ballot.weights, trial.projection
         self.axes_ = trial.axes
 
@@ -164,9 +180,6 @@ class AutoClassifier(Method):
             self.remoteness_ = Remoteness(x[graphed[codes[graphed] != UNLABELED]], x)
             return self._in_blocks(x, targets) if len(rows) == len(x) else self._predict_proba(x)
 
-    def _hold_out(self, rows: Ints, *by_code: Floats) -> None:
-        self.held_out_ = HeldOut(rows, *(guesses[:, self.class_codes_] for guesses in by_code))
-
     def _predict_proba(self, x: Floats) -> Floats:
         if self.distiller_:
             return self.distiller_(x, self.device)
@@ -178,7 +191,7 @@ class AutoClassifier(Method):
         return stack_blocks(lambda part: self.remoteness_.temper(guess(part), x[part]), parts)
 
     def _state(self) -> dict[str, Any]:
-        return {name: value for name, value in super()._state().items() if name != "held_out_"}
+        return {name: value for name, value in super()._state().items() if name not in UNSAVED}
 
     def _learned(self, x: Floats) -> Floats:
         """Items in the space of the learned distance."""

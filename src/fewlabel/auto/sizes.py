@@ -35,6 +35,20 @@ def size_corrections(blend: Floats, codes: Ints) -> Floats:
     return _class_weights(votes, likely_sizes(votes, codes)) ** (1 / HARD)
 
 
+def size_weights(held_out: Ints, predicted: Ints, classes: int) -> Floats:
+    """A weight for each held-out label, by its class's share of the `predicted` items.
+
+    People label a few of each class, whatever its size. The square root steadies the weights,
+    which come from guesses. They are equal if the held-out labels speak for too few of the items.
+    """
+    sizes = np.bincount(predicted, minlength=classes) + 1
+    counts = np.bincount(held_out, minlength=classes)
+    if sizes[counts > 0].sum() < 0.8 * sizes.sum():
+        return np.ones(len(held_out))
+    weights = np.sqrt(sizes[held_out] / counts[held_out])
+    return weights / weights.mean()
+
+
 def _class_weights(probabilities: Floats, sizes: Floats) -> Floats:
     """By Sinkhorn's iteration."""
     probabilities, weights = probabilities + FLOOR, np.ones_like(sizes)

@@ -1,18 +1,16 @@
 """`auto` for many small images: `graph-distill`, checked and calibrated on held-out labels."""
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from fewlabel.arrays import Array, Floats, Ints, power_for, sharpen
 from fewlabel.auto.calibrate import Calibration
+from fewlabel.diagnostics.folds import Folds, Run
 from fewlabel.encode.image.edges import edge_features
 from fewlabel.encode.image.images import COMPONENTS
 from fewlabel.encode.reduce import Projection
-from fewlabel.evaluate.estimate import Estimate, HeldOut
-from fewlabel.evaluate.folds import Folds, Run
 from fewlabel.graph.knn import Graph
 from fewlabel.labels import UNLABELED
 from fewlabel.methods.graph.graph_distill import GraphDistill
@@ -33,9 +31,9 @@ class GraphTrial:
     five times as long.
     """
 
-    def __init__(self, images: Array, codes: Ints, rows: Ints, seed: int) -> None:
+    def __init__(self, images: Array, codes: Ints, groups: Ints, rows: Ints, seed: int) -> None:
         features, codes = edge_features(as_tensor(images[rows])), codes[rows]
-        graph, folds = Graph(features, NEIGHBORS), Folds(features, codes, seed)
+        graph, folds = Graph(features, NEIGHBORS), Folds(features, codes, groups[rows], seed)
 
         def linear(run: Run) -> Floats:
             known = run.codes != UNLABELED
@@ -46,7 +44,7 @@ class GraphTrial:
         guesses = parallel_map(lambda run: first_labels(graph, run.codes), folds.runs)
         diffused, self.truth = folds.held_out(guesses), folds.truth
         calibrate = Calibration(diffused, self.truth, np.ones(len(self.truth)))
-        self.held_out = HeldOut(rows[folds.rows], calibrate(diffused), alone)
+        self.held_out = folds.outcome(calibrate(diffused), alone, calibrate(guesses[0]))
         self.rows, self.labels = rows, guesses[0].argmax(1)
         self.accuracy = float(calibrate(guesses[0]).max(1).mean())
         self.pixels_are_clearer = False
@@ -61,7 +59,8 @@ class GraphTrial:
         """
         if self.pixels_are_clearer:
             return False
-        diffused, alone = (p.argmax(1) == self.truth for p in self.held_out[1:])
+        guesses = self.held_out.guesses, self.held_out.labels_only
+        diffused, alone = (p.argmax(1) == self.truth for p in guesses)
         lost, won = np.sum(alone & ~diffused), np.sum(diffused & ~alone)
         chance = len(self.truth) / self.held_out.guesses.shape[1]
         return bool(
@@ -89,10 +88,6 @@ class CalibratedDistiller(Stored, tag="CalibratedDistiller"):
     def __call__(self, images: Array, device: str) -> Floats:
         self.method.device = device
         return sharpen(self.method.predict_proba(_channels_last(images)).astype(float), self.power)
-
-    def widened(self, estimate: Estimate) -> Estimate:
-        """The trial did not see the labels that the network changed, and may have put right."""
-        return replace(estimate, high=min(1, estimate.high + self.changed))
 
 
 def _pixel_cut(images: Array, codes: Ints) -> float:

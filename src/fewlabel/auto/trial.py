@@ -6,11 +6,10 @@ from fewlabel.arrays import Floats, Ints, normalize_rows
 from fewlabel.auto.labels_only import LABELS_ONLY, labels_only
 from fewlabel.auto.novelty import kept_by_flow
 from fewlabel.auto.propose import Proposals, Proposer
-from fewlabel.auto.sizes import size_corrections
+from fewlabel.auto.sizes import size_corrections, size_weights
 from fewlabel.auto.weigh import Ballot
+from fewlabel.diagnostics.folds import Folds, Run
 from fewlabel.encode.encoder import Encoder
-from fewlabel.evaluate.estimate import size_weights
-from fewlabel.evaluate.folds import Folds, Run
 from fewlabel.runtime.parallel import parallel_map
 
 
@@ -21,6 +20,8 @@ class Trial:
     ----------
     blend, kept
         For every item, from all the labels: the blend, and how much of its confidence it may keep.
+    held_out_blend
+        The same blend for each held-out item of `folds`.
     importance
         How much each held-out item of `folds` counts.
     baseline, ballot
@@ -30,10 +31,10 @@ class Trial:
     """
 
     def __init__(
-        self, x: Floats, codes: Ints, encoder: Encoder, seed: int, use_unlabeled: bool
+        self, x: Floats, codes: Ints, groups: Ints, encoder: Encoder, seed: int, use_unlabeled: bool
     ) -> None:
         self.encoder, self.seed = encoder, seed
-        self.folds = folds = Folds(x, codes, seed)
+        self.folds = folds = Folds(x, codes, groups, seed)
         first_guesses = self._weigh_labels_only(x)
         proposer = Proposer(x, encoder.is_tabular)
         if use_unlabeled:
@@ -42,15 +43,17 @@ class Trial:
             whole, held_out = proposer(codes, first_guesses[0], wanted=()), {}
 
         predicted = whole.by_learner["smoothing"].argmax(1)
-        weights = size_weights(folds.truth, predicted, codes.max() + 1)
-        self.importance = np.ones(len(folds.truth)) if weights is None else weights
+        self.importance = size_weights(folds.truth, predicted, codes.max() + 1)
         held_out = {LABELS_ONLY: folds.held_out(first_guesses), **held_out}
         head_starts = proposer.head_starts(whole.by_learner)
         self.ballot = Ballot(held_out, folds.truth, self.importance, head_starts)
         self.blend = self.ballot.blend({LABELS_ONLY: first_guesses[0], **whole.by_learner})
+        self.held_out_blend = self.ballot.held_out_blend()
         self.corrects_sizes = use_unlabeled and encoder.is_tabular
         if self.corrects_sizes:
-            self.blend = normalize_rows(self.blend * size_corrections(self.blend, codes))
+            corrections = size_corrections(self.blend, codes)
+            self.blend = normalize_rows(self.blend * corrections)
+            self.held_out_blend = normalize_rows(self.held_out_blend * corrections)
         self.kept = kept_by_flow(self.blend.argmax(1), whole.flow)
         self.projection, self.axes = proposer.projection, whole.axes
 

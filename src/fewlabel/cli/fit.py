@@ -17,8 +17,8 @@ from fewlabel.cli.summary import print_summary
 from fewlabel.cli.unreadable import SetAside, on_readable
 from fewlabel.dataset.dataset import Dataset
 from fewlabel.dataset.write import write_labeled, write_predictions
-from fewlabel.evaluate.check import fit_and_check
-from fewlabel.evaluate.estimate import Check
+from fewlabel.diagnostics.assessment import Assessment
+from fewlabel.evaluate.check import fit_and_assess
 from fewlabel.io.file_names import legible
 from fewlabel.methods.base import Method
 from fewlabel.registry import method_name
@@ -68,12 +68,12 @@ def run_fit(
     return result
 
 
-def _learn(model: Method, dataset: Dataset) -> tuple[Dataset, Check, Findings]:
+def _learn(model: Method, dataset: Dataset) -> tuple[Dataset, Assessment, Findings]:
     items, labels = items_and_labels(dataset)
-    outcome = fit_and_check(model, items, labels, dataset.picked)
+    outcome = fit_and_assess(model, items, labels, dataset.picked, None)
     model.id_column_ = dataset.id_column
     with stage("Looking over the result"), warnings.catch_warnings(action="ignore"):
-        return dataset, outcome, examine(model, dataset.items, labels, outcome.estimate)
+        return dataset, outcome, examine(model, dataset.items, labels, outcome)
 
 
 def _write_labels(
@@ -126,7 +126,7 @@ def _checksum(table: Path) -> str:
 
 
 def _result(
-    model: Method, dataset: Dataset, outcome: Check, findings: Findings, notes: list[str]
+    model: Method, dataset: Dataset, outcome: Assessment, findings: Findings, notes: list[str]
 ) -> dict[str, Any]:
     known = pd.notna(dataset.labels)
     classes = [str(name) for name in model.classes_]

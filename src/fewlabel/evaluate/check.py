@@ -1,4 +1,4 @@
-"""How accurate a fitted model is, and whether the unlabelled items helped it."""
+"""How far to trust a fitted model, whatever its method."""
 
 import warnings
 from typing import Any, Protocol, runtime_checkable
@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.base import clone
 
 from fewlabel.arrays import Array, Floats, Ints
+from fewlabel.diagnostics.assessment import TOO_FEW_LABELS, Assessment, assess
+from fewlabel.diagnostics.folds import COMPONENTS, Folds
 from fewlabel.encode.items import Items
-from fewlabel.evaluate.estimate import TOO_FEW_LABELS, Check, HeldOut, judge
-from fewlabel.evaluate.folds import Folds
-from fewlabel.labels import FOLDS, UNLABELED, encode_labels
+from fewlabel.encode.reduce import Projection
+from fewlabel.labels import FOLDS, UNLABELED, as_groups, encode_labels
 from fewlabel.methods.base import Method
 from fewlabel.runtime.progress import stage
 
@@ -25,20 +26,19 @@ TOO_SLOW = (
 class SelfChecking(Protocol):
     """A method that holds out labels as it learns, as `auto` does."""
 
-    def fit_and_check(self, X: Any, y: Any, picked: Any) -> Check: ...
+    def fit_and_assess(self, X: Any, y: Any, picked: Any, groups: Any) -> Assessment: ...
 
 
-def fit_and_check(model: Method, items: Items, labels: Array, picked: Array) -> Check:
+def fit_and_assess(
+    model: Method, items: Items, labels: Array, picked: Array, groups: Array | None
+) -> Assessment:
     """A method that does not check itself is cross-validated, if that is quick."""
     if isinstance(model, SelfChecking):
-        return model.fit_and_check(items, labels, picked)
+        return model.fit_and_assess(items, labels, picked, groups)
     model.fit(items, labels)
     if model.is_slow or len(labels) > MOST_ITEMS:
-        return Check(note=TOO_SLOW)
+        return Assessment(note=TOO_SLOW)
     classes, codes = encode_labels(labels, model.unlabeled)
-    folds = Folds(items, codes, model.random_state)
-    if not len(folds.rows):
-        return Check(note=TOO_FEW_LABELS)
 
     def guesses(method: Method) -> Floats:
         copies = ((fit_copy(method, items, classes, r.codes), r.hidden) for r in folds.runs[1:])
@@ -46,8 +46,23 @@ def fit_and_check(model: Method, items: Items, labels: Array, picked: Array) -> 
 
     # The folds would only repeat the first run's warnings.
     with stage("Estimating the accuracy"), warnings.catch_warnings(action="ignore"):
-        held_out = HeldOut(folds.rows, guesses(model), guesses(model.twin()))
-    return judge(held_out, codes, model.label_distributions_, picked, is_calibrated=False)
+        folds = Folds(
+            as_vectors(model, items), codes, as_groups(groups, picked), model.random_state
+        )
+        if not len(folds.rows):
+            return Assessment(note=TOO_FEW_LABELS)
+        held_out = folds.outcome(guesses(model), guesses(model.twin()), model.label_distributions_)
+    return assess(held_out, codes, model.label_distributions_, picked)
+
+
+def as_vectors(model: Method, items: Items) -> Floats:
+    """The items as a fitted model encodes them, with images as principal components."""
+    encoded = model.encoder_.transform(items, model.device)
+    if encoded.ndim == 2:
+        return encoded
+    pixels = encoded.reshape(len(encoded), -1).astype(np.float32)
+    pixels /= pixels.max() or 1
+    return Projection(pixels, COMPONENTS)(pixels)
 
 
 def fit_copy(model: Method, items: Items, classes: Array, codes: Ints) -> Method:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints
+from fewlabel.diagnostics.accept import Acceptance
+from fewlabel.diagnostics.assessment import Assessment
 from fewlabel.encode.items import Items, take
 from fewlabel.encode.reduce import Projection, sample_rows
-from fewlabel.evaluate.estimate import Estimate, HeldOut
+from fewlabel.evaluate.check import as_vectors
 from fewlabel.graph.knn import Graph
 from fewlabel.labels import UNLABELED, encode_labels
 from fewlabel.methods.base import Method
-from fewlabel.report.acceptance import Acceptance, acceptances
 from fewlabel.report.doubtful import Doubt, doubtful_labels, second_opinion
 from fewlabel.report.layout import flat_map
 from fewlabel.report.strangers import strange_groups
@@ -55,30 +56,30 @@ class Findings:
     acceptances: list[Acceptance]
 
 
-def examine(model: Method, items: Items, labels: Array, estimate: Estimate | None) -> Findings:
+def examine(model: Method, items: Items, labels: Array, assessment: Assessment) -> Findings:
     """Look over a model that was fitted on these items and labels."""
     probabilities, codes = model.label_distributions_, encode_labels(labels, model.unlabeled)[1]
     confidence = probabilities.max(1)
     unlabeled, labeled = np.flatnonzero(codes == UNLABELED), np.flatnonzero(codes != UNLABELED)
     checked = sample_rows(labeled, CHECKED_LABELED)
     sampled = sample_rows(unlabeled, MAPPED_UNLABELED)
-    x = _vectors(model, take(items, np.r_[checked, sampled]))
+    x = as_vectors(model, take(items, np.r_[checked, sampled]))
     mapped, places, groups = _chart(x, checked, sampled, confidence)
 
-    own: HeldOut | None = getattr(model, "held_out_", None)
-    held_out = own or second_opinion(x[: len(checked)], checked, codes, probabilities.shape[1])
-    # A method that holds out labels itself has calibrated its confidence on them.
-    calibrated = confidence[unlabeled] if own else confidence[:0]
+    if held_out := assessment.held_out:
+        tested, guesses = held_out.rows, held_out.guesses
+    else:
+        tested, guesses = second_opinion(x[: len(checked)], checked, codes, probabilities.shape[1])
     return Findings(
         probabilities=probabilities,
         mapped=mapped,
         places=places,
-        confusions=_confusions(probabilities, held_out, codes),
+        confusions=_confusions(probabilities, tested, guesses, codes),
         least_sure=unlabeled[np.argsort(confidence[unlabeled], kind="stable")[:LEAST_SURE]],
         groups=[Group(rows, len(rows) * len(unlabeled) // len(sampled)) for rows in groups],
-        checked=len(held_out.rows),
-        doubtful=doubtful_labels(held_out, codes),
-        acceptances=acceptances(calibrated, estimate) if estimate and len(calibrated) else [],
+        checked=len(tested),
+        doubtful=doubtful_labels(tested, guesses, codes),
+        acceptances=assessment.accept,
     )
 
 
@@ -94,16 +95,9 @@ def _chart(
     return rows, flat_map(graph), [rows[group] for group in groups]
 
 
-def _vectors(model: Method, items: Items) -> Floats:
-    encoded = model.encoder_.transform(items, model.device)
-    if encoded.ndim == 2:
-        return encoded
-    pixels = encoded.reshape(len(encoded), -1).astype(np.float32)
-    pixels /= pixels.max() or 1
-    return Projection(pixels, COMPONENTS)(pixels)
-
-
-def _confusions(probabilities: Floats, held_out: HeldOut, codes: Ints) -> list[Confusion]:
+def _confusions(
+    probabilities: Floats, tested: Ints, guesses: Floats, codes: Ints
+) -> list[Confusion]:
     def close_calls(part: slice) -> Ints:
         block = probabilities[part][codes[part] == UNLABELED]
         top_two = np.argpartition(block, -2, axis=1)[:, -2:]
@@ -111,7 +105,7 @@ def _confusions(probabilities: Floats, held_out: HeldOut, codes: Ints) -> list[C
         return top_two[second >= CLOSE_CALL * first]
 
     torn = _count_pairs(np.concatenate(parallel_map(close_calls, blocks(*probabilities.shape))))
-    guessed = np.column_stack([codes[held_out.rows], held_out.guesses.argmax(1)])
+    guessed = np.column_stack([codes[tested], guesses.argmax(1)])
     mistaken = _count_pairs(guessed[guessed[:, 0] != guessed[:, 1]])
     pairs = [Confusion(*pair, torn[pair], mistaken[pair]) for pair in sorted({*torn, *mistaken})]
     return sorted(pairs, key=lambda pair: (-pair.torn, -pair.mistaken))[:PAIRS]

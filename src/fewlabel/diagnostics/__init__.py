@@ -1,0 +1,1 @@
+"""How far to trust a result: plain functions of arrays."""

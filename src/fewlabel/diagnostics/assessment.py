@@ -1,0 +1,99 @@
+"""From held-out guesses to all that can be said of a result."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats, Ints
+from fewlabel.diagnostics.accept import RISK, Acceptance, acceptances
+from fewlabel.diagnostics.accuracy import (
+    Estimate,
+    beats,
+    checked_accuracy,
+    estimate_accuracy,
+    labels_for_margin,
+    likely_slips,
+)
+from fewlabel.diagnostics.coverage import NO_GAPS, Gaps, find_gaps
+from fewlabel.diagnostics.folds import HeldOut
+from fewlabel.diagnostics.per_class import ClassFigures, figures_by_class
+from fewlabel.diagnostics.sample import GIVEN_LABELS, Sample, draw_sample, fair_labels
+from fewlabel.diagnostics.unchecked import draw_unchecked
+from fewlabel.labels import RANDOM, UNLABELED
+
+DRAWS = 1000
+"""Of the unchecked share. They fix the interval's ends to about a point."""
+
+TOO_FEW_LABELS = (
+    "The accuracy cannot be estimated until a class has two labels that can be tested apart."
+)
+NO_FAIR_SAMPLE = (
+    "The accuracy cannot be estimated from items that were picked for being informative or wrong. "
+    "Label some that were picked at random too."
+)
+
+
+@dataclass
+class Assessment:
+    """What the labels show of the predictions. Classes go by their codes."""
+
+    estimate: Estimate | None = None
+    note: str | None = None
+    """Why there is no estimate."""
+    labels_only: Estimate | None = None
+    unlabeled_helped: bool | None = None
+    per_class: list[ClassFigures] = field(default_factory=list)
+    accept: list[Acceptance] = field(default_factory=list)
+    held_out: HeldOut | None = None
+    gaps: Gaps = NO_GAPS
+    sample: Sample | None = None
+    labels_needed: int | None = None
+    """How many more random labels would narrow the interval to five points either way."""
+
+
+def assess(
+    held_out: HeldOut,
+    codes: Ints,
+    probabilities: Floats,
+    picked: Array,
+    *,
+    is_calibrated: bool = False,
+    revised: float = 0.0,
+) -> Assessment:
+    """How far to trust the `probabilities` of the items whose code is `UNLABELED`.
+
+    `picked` says of each item how it came to be labelled. `revised` is the share of the
+    predictions that a last stage changed, which the held-out guesses never went through.
+    """
+    unlabeled = codes == UNLABELED
+    # With nothing left to predict, the figures are for new items like these.
+    rows = unlabeled if unlabeled.any() else slice(None)
+    predicted = np.bincount(probabilities.argmax(1)[rows], minlength=probabilities.shape[1])
+    shares = predicted / predicted.sum()
+    if (sample := draw_sample(held_out, codes, picked, shares)) is None:
+        has_fair = fair_labels(picked[~unlabeled])[1].any()
+        return Assessment(note=TOO_FEW_LABELS if has_fair else NO_FAIR_SAMPLE, held_out=held_out)
+
+    rng = np.random.default_rng(0)
+    gaps = find_gaps(held_out, codes) if sample.basis == GIVEN_LABELS else NO_GAPS
+    unchecked = draw_unchecked(sample, gaps, shares, DRAWS, rng)
+    checked = checked_accuracy(sample, held_out.pool_guesses if is_calibrated else None)
+    hoped = min(1, checked + likely_slips(sample) + revised)
+    # The predicted items are a sample too, whose true accuracy varies by chance.
+    checks = 1 / (1 / sample.checks + unlabeled.any() / predicted.sum())
+    alone_right = sample.guessed_alone == sample.truth
+    lead = sample.weights @ sample.right - sample.weights @ alone_right
+    estimate, labels_only = (
+        estimate_accuracy(checked - less, hoped - less, checks, unchecked, sample.basis)
+        for less in (0.0, float(lead))
+    )
+    found = Assessment(estimate, None, labels_only, held_out=held_out, gaps=gaps, sample=sample)
+    if unlabeled.any():
+        confidence, gain = probabilities.max(1)[unlabeled], (hoped - checked) / (1 - checked or 1)
+        in_hand = np.count_nonzero(picked[~unlabeled] == RANDOM)
+        needed = labels_for_margin(estimate.accuracy, checks) - in_hand
+        found.unlabeled_helped = beats(sample, alone_right)
+        found.per_class = figures_by_class(sample, predicted, unchecked, gain, rng)
+        found.accept = acceptances(sample, confidence, float(np.quantile(unchecked, 1 - RISK)))
+        found.labels_needed = int(np.clip(needed, 0, len(confidence)))
+    return found

@@ -1,0 +1,104 @@
+"""Cross-validation on the given labels. A held-out item stays in the data, as unlabelled."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from fewlabel.arrays import Floats, Ints
+from fewlabel.encode.reduce import Projection, sample_rows
+from fewlabel.graph.neighbors import nearest
+from fewlabel.labels import FOLDS, TRAINING_ONLY, UNLABELED, held_out_folds, hide
+
+NEAR_SHARE = 0.05
+"""A near-copy lies within half the distance at which this share of the unlabelled items finds a
+label. Hardly any prediction has a label that close to lean on, so no test should have one."""
+POOL_ITEMS, COMPONENTS = 1000, 50
+"""So many unlabelled items, in so many dimensions, show well enough where the data lies."""
+COPIES_LINKED = 4
+"""Each label is linked to this many of its nearest. Further copies join through those."""
+
+
+class Run(NamedTuple):
+    codes: Ints
+    hidden: Ints
+    """The rows whose labels are held out of `codes`."""
+
+
+class HeldOut(NamedTuple):
+    """Class probabilities for labelled `rows`, from runs that did not see their labels."""
+
+    rows: Ints
+    groups: Ints
+    guesses: Floats
+    labels_only: Floats
+    """The guesses of the same runs without the unlabelled items."""
+    points: Floats
+    """The items as vectors, for comparing where they lie with where the `pool` does."""
+    pool: Floats
+    """A sample of the unlabelled items, as vectors."""
+    pool_guesses: Floats
+
+    def renumbered(self, rows: Ints, columns: Ints) -> "HeldOut":
+        """For folds that were made on these `rows` of the data, with the classes in this order."""
+        return self._replace(
+            rows=rows[self.rows],
+            guesses=self.guesses[:, columns],
+            labels_only=self.labels_only[:, columns],
+            pool_guesses=self.pool_guesses[:, columns],
+        )
+
+
+class Folds:
+    """The labels of one group, and near-copies, are held out together.
+
+    Attributes
+    ----------
+    runs
+        One with all the labels, then one for each fold.
+    rows, truth, groups
+        The held-out items of all runs in turn, their labels, and the groups that they went in.
+    """
+
+    def __init__(self, x: Floats, codes: Ints, groups: Ints, random_state: Any) -> None:
+        groups = with_near_copies(x, codes, groups)
+        folds = held_out_folds(codes, FOLDS, random_state, groups)
+        self.runs = [Run(codes, np.empty(0, int)), *(Run(hide(codes, f), f) for f in folds)]
+        self.rows = np.concatenate([run.hidden for run in self.runs])
+        self.truth, self.groups = codes[self.rows], groups[self.rows]
+        self._x, self._pool = x, sample_rows(np.flatnonzero(codes == UNLABELED), POOL_ITEMS)
+
+    def held_out(self, guesses: Iterable[Floats]) -> Floats:
+        """Of each run's guesses for all items, those for `rows`."""
+        return np.concatenate([p[run.hidden] for p, run in zip(guesses, self.runs, strict=True)])
+
+    def outcome(self, guesses: Floats, labels_only: Floats, fitted: Floats) -> HeldOut:
+        """The first two are for `rows`. `fitted` is for all items, from all the labels."""
+        x = self._x[np.r_[self.rows, self._pool]]
+        if x.shape[1] > COMPONENTS and len(x):
+            x = Projection(x, COMPONENTS)(x)
+        points, pool = np.split(x, [len(self.rows)])
+        return HeldOut(
+            self.rows, self.groups, guesses, labels_only, points, pool, fitted[self._pool]
+        )
+
+
+def with_near_copies(x: Floats, codes: Ints, groups: Ints) -> Ints:
+    """`groups`, merged wherever a labelled item of one nearly copies that of another."""
+    rows = np.flatnonzero((codes != UNLABELED) & (groups != TRAINING_ONLY))
+    if len(rows) < 2:
+        return groups
+    labeled, unlabeled = x[rows], sample_rows(np.flatnonzero(codes == UNLABELED), POOL_ITEMS)
+    reach = np.finfo(np.float32).tiny  # With no prediction to compare with, only exact copies.
+    if len(unlabeled):
+        squared = nearest(x[unlabeled], labeled, 1).distances
+        reach = np.quantile(squared, NEAR_SHARE) / 4
+    neighbors = nearest(labeled, labeled, 1 + COPIES_LINKED)
+    item, rank = np.nonzero(neighbors.distances < reach)
+    ends = groups[rows[item]], groups[rows[neighbors.rows[item, rank]]]
+    links = sparse.coo_array((np.ones(len(item)), ends), shape=(groups.max() + 1,) * 2)
+    merged = groups.copy()
+    merged[rows] = connected_components(links, directed=False)[1][groups[rows]]
+    return merged
