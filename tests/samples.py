@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 import fewlabel
+from fewlabel.methods.catalog import method_class
 from fewlabel.methods.generative.base import Generative
 from fewlabel.methods.network import NetworkMethod
-from fewlabel.registry import method_class
 
 METHODS = fewlabel.list_methods()
 NETWORK_METHODS = [name for name in METHODS if issubclass(method_class(name), NetworkMethod)]

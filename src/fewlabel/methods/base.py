@@ -27,9 +27,9 @@ from fewlabel.labels import (
     order_of_appearance,
     warn_of_two_marks,
 )
+from fewlabel.methods.catalog import method_name
 from fewlabel.methods.estimator import Estimator
 from fewlabel.methods.parameters import Seed, check_parameters
-from fewlabel.registry import method_name
 from fewlabel.runtime.memory import require_memory
 from fewlabel.store.model import write_model
 

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.errors import InputError
 from fewlabel.methods.base import Method
+from fewlabel.methods.catalog import listed_name, method_class
 from fewlabel.methods.parameters import BelowOne, Count, CountOrZero, Positive, Weight
-from fewlabel.registry import listed_name
 from fewlabel.runtime.devices import find_device, same_draws, seed_draws
 from fewlabel.runtime.processes import together
 from fewlabel.store.checkpoint import checkpoints_of
@@ -140,11 +140,8 @@ class NetworkMethod(Method):
 
     def twin(self) -> Method:
         """`supervised` with this network, augmentation and budget."""
-        from fewlabel.methods.supervised import Supervised
-
-        return Supervised(**self._shared_with(NetworkMethod)).set_params(
-            entropy_weight=0.0, pretrain_steps=0
-        )
+        labels_only = {"entropy_weight": 0.0, "pretrain_steps": 0}
+        return method_class("supervised")(**self._shared_with(NetworkMethod) | labels_only)
 
     def restore(self, network: nn.Module | None) -> None:
         """After loading, put the stored weights into a new network, or into a copy of `network`."""

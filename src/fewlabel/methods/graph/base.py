@@ -9,6 +9,7 @@ from fewlabel.arrays import Floats, Ints, Mask, normalize_rows
 from fewlabel.graph.knn import Graph, interpolate
 from fewlabel.graph.solve import mean_label_by_component
 from fewlabel.methods.base import Method
+from fewlabel.methods.catalog import method_class
 from fewlabel.methods.parameters import Count
 
 FROM_NEAREST_CLASS = (
@@ -37,9 +38,7 @@ class GraphMethod(Method):
 
     def twin(self) -> Method:
         """Labels that spread nowhere, so that each item takes its nearest labelled item's class."""
-        from fewlabel.methods.graph.spreading import Spreading
-
-        return Spreading(alpha=0, **self._shared_with(GraphMethod))
+        return method_class("spreading")(alpha=0, **self._shared_with(GraphMethod))
 
     def _fit(self, x: Floats, codes: Ints) -> Floats:
         graph = Graph(x, self.neighbors, self.device)
