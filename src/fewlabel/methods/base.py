@@ -65,6 +65,10 @@ class Method(Estimator):
         The class probabilities of each item given to `fit`.
     class_codes_
         For each class, the number that it goes by inside the method.
+    n_features_in_
+        The number of columns given to `fit`.
+    feature_names_in_
+        Their names, if the items were a table with texts for names.
     """
 
     unlabeled: Any = UNLABELED

@@ -51,36 +51,60 @@ class NetworkMethod(Method):
     network
         "dense", "strided-cnn", "cnn", "cnn-13", "wrn-28-2", "wrn-28-10", or a module from a
         batch to logits, which is copied. "auto" is "strided-cnn" for images, else "dense".
-    hidden, activation
-        The dense network's layer widths and units.
-    dropout, noise
-        Dropout, and the deviation of Gaussian noise, on the (inputs, hidden units) of "dense",
-        "strided-cnn" and "cnn-13".
+    hidden
+        The widths of the dense network's hidden layers.
+    activation
+        The dense network's activation function.
+    dropout
+        The dropout rate on the (inputs, hidden units) of "dense", "strided-cnn" and "cnn-13".
+    noise
+        The standard deviation of Gaussian noise, in the same places as `dropout`.
     outputs
         "softmax", or Lee's independent "sigmoid" outputs.
     augment
         A name such as "flip+shift", "mask:0.3" or "none", a fixed policy, or a function from a
         batch to a batch. "auto" is "affine" for images and "scaled-noise" for vectors.
-    max_steps, time_budget
-        Training ends after this many updates or seconds, and every schedule scales to that.
+    max_steps
+        Training ends after this many updates, and every schedule scales to that.
+    time_budget
+        Training ends after this many seconds, and every schedule scales to that.
     usual_steps
-        With neither of those, the updates for (vectors, images). Small data gets fewer.
-    batch_size, unlabeled_ratio
-        Labelled items a step, and unlabelled items for each of them. Processes share the step.
-    optimizer, learning_rate, weight_decay
-        "adamw", "sgd" or "lee". None takes the optimiser's own default.
-    momentum, schedule
-        For "adamw" (where the momentum is beta 1) and "sgd". The learning rate follows "cosine"
-        after a warm-up, "constant", "part-cosine", "ramps", "late-linear" or "steps".
+        The updates for (vectors, images) without `max_steps` or `time_budget`. Small data gets
+        fewer.
+    batch_size
+        Labelled items a step. Processes share the step.
+    unlabeled_ratio
+        Unlabelled items a step, for each labelled one.
+    optimizer
+        "lee" is SGD with the schedules of Lee (2013) for the learning rate and the momentum.
+    learning_rate
+        None takes the optimiser's own default.
+    weight_decay
+        None takes the optimiser's own default.
+    momentum
+        The momentum of "sgd", or beta 1 of "adamw".
+    schedule
+        How the learning rate of "adamw" and "sgd" changes. "cosine" begins with a warm-up.
     averaging
         The decay of the running average of weights that predicts; 0 turns it off.
     entropy_weight
         Adds the mean entropy of the unlabelled items' outputs to any method's loss.
-    pretrain_steps, pretrain_masking
-        Updates of denoising auto-encoder training for each hidden layer of a dense network,
-        and the share of (inputs, hidden units) that it zeroes.
+    pretrain_steps
+        Updates of denoising auto-encoder training for each hidden layer of a dense network.
+    pretrain_masking
+        The share of (inputs, hidden units) that pre-training zeroes.
     precision
         "auto" trains large networks in 16 bits where the hardware gains and the network takes it.
+
+    Attributes
+    ----------
+    network_
+        The trained torch module that predicts.
+
+    Notes
+    -----
+    In the formulas, x and y are labelled items and their labels, u is unlabelled items, and p is
+    the network's probabilities. CE is cross-entropy, H is entropy, and sg stops the gradient.
     """
 
     network: str | nn.Module = "auto"

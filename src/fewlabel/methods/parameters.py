@@ -1,11 +1,13 @@
 """Check a method's parameters against their annotations, before any work starts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from fewlabel.errors import InputError, unknown_name
 
@@ -33,9 +35,12 @@ _ALSO_ACCEPTED: dict[Any, Any] = {int: Integral, float: Real, bool: (bool, np.bo
 _WORDS: dict[Any, str] = {
     NoneType: "None",
     str: "a name",
-    bool: "True, False",
+    bool: "a boolean",
     int: "an integer",
-    tuple[Any, ...]: "a list",
+    tuple: "a list",
+    Callable: "a function",
+    BaseEstimator: "an estimator",
+    Any: "any value",
 }
 
 
@@ -49,7 +54,7 @@ def check_value(name: str, value: Any, hint: Any) -> None:
         return
     if get_origin(hint) is Literal:
         raise unknown_name(name, value, get_args(hint))
-    raise InputError(f"{name} must be {_describe(hint)}, not {value!r}.")
+    raise InputError(f"{name} must be {describe(hint)}, not {value!r}.")
 
 
 def _fits(value: Any, hint: Any) -> bool:
@@ -66,14 +71,19 @@ def _fits(value: Any, hint: Any) -> bool:
     return hint is Any or isinstance(value, _ALSO_ACCEPTED.get(hint, origin or hint))
 
 
-def _describe(hint: Any) -> str:
+def describe(hint: Any) -> str:
     origin, parts = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
-        return " or ".join(map(_describe, parts))
+        return _one_of(list(map(describe, parts)))
     if origin is Annotated:
         return parts[1].words
     if origin is Literal:
-        return " or ".join(map(repr, parts))
+        return _one_of(list(map(repr, parts)))
     if origin is tuple and parts[0] is not Any:
-        return f"a {'list' if parts[1] is ... else 'pair'}, each {_describe(parts[0])}"
-    return _WORDS.get(hint) or f"a {(origin or hint).__name__}"
+        return f"a {'list' if parts[1] is ... else 'pair'}, each {describe(parts[0])}"
+    plain = origin or hint
+    return _WORDS.get(plain) or f"a {getattr(plain, '__name__', plain)}"
+
+
+def _one_of(options: list[str]) -> str:
+    return " or ".join(filter(None, [", ".join(options[:-1]), options[-1]]))

@@ -9,7 +9,12 @@ class Supervised(NetworkMethod):
 
     Like them, it scales the columns by all the items.
 
-    >>> Supervised(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Oliver et al. (2018). Realistic Evaluation of Deep Semi-Supervised Learning Algorithms. NeurIPS.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> Supervised(random_state=0).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

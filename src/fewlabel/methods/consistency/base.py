@@ -19,10 +19,12 @@ class Consistency(NetworkMethod):
     Parameters
     ----------
     weight
-        The peak of w. None is 1, or for a squared error a multiple of the number of classes,
-        since that error is a mean over them.
-    ramp, ramp_end
-        How w rises ("gaussian", "linear", "exp" or "log"), and at what share of the run it peaks.
+        The peak of w, the weight of the unlabelled term. None is 1, or for a squared error a
+        multiple of the number of classes, since that error is a mean over them.
+    ramp
+        The curve along which w rises.
+    ramp_end
+        The share of the run at which w peaks.
     """
 
     weight: Weight | None = None

@@ -27,7 +27,12 @@ class MeanTeacher(Consistency):
         Start the teacher from random weights of its own. The decay is then not capped, so
         it must suit the run's length.
 
-    >>> MeanTeacher(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Tarvainen and Valpola (2017). Mean Teachers Are Better Role Models. NeurIPS.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> MeanTeacher(random_state=0).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

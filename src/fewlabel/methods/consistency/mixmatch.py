@@ -22,9 +22,18 @@ class MixMatch(Consistency):
     ----------
     views
         How many augmented copies of each unlabelled item are made.
+    temperature
+        Below 1, it sharpens the guess q.
+    alpha
+        Near 0 a blend is mostly one item; higher gives more even blends.
 
+    References
+    ----------
+    Berthelot et al. (2019). MixMatch: A Holistic Approach to Semi-Supervised Learning. NeurIPS.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
     >>> model = MixMatch(views=3, random_state=0)
-    >>> model.fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    >>> model.fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

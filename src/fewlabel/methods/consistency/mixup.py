@@ -25,7 +25,12 @@ class Mixup(Consistency):
     mix_labeled
         False leaves the labelled items as they are.
 
-    >>> Mixup(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Verma et al. (2019). Interpolation Consistency Training for Semi-Supervised Learning. IJCAI.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> Mixup(random_state=0).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

@@ -24,7 +24,12 @@ class PiModel(Consistency):
         The second pass p'. "live" sends gradient through both, as in the paper; "detached" stops
         it there; "frozen" makes that pass for all items at the start of each epoch.
 
-    >>> PiModel(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Laine and Aila (2017). Temporal Ensembling for Semi-Supervised Learning. ICLR.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> PiModel(random_state=0).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

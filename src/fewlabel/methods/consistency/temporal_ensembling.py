@@ -24,12 +24,17 @@ class TemporalEnsembling(Consistency):
     Parameters
     ----------
     decay
-        The paper's alpha.
+        The decay of the running average Z: the paper's alpha.
     normalize
         Store Z rescaled to sum to 1, in place of the correction for the visits.
 
+    References
+    ----------
+    Laine and Aila (2017). Temporal Ensembling for Semi-Supervised Learning. ICLR.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
     >>> model = TemporalEnsembling(random_state=0)
-    >>> model.fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    >>> model.fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

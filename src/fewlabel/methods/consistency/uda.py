@@ -21,6 +21,10 @@ class UDA(WeakToStrong):
 
     Parameters
     ----------
+    threshold
+        An item whose weak view is no more confident than this adds no loss.
+    temperature
+        Below 1, it sharpens the target q.
     annealing
         Training signal annealing: skip labelled items whose true class is already more probable
         than 1/K + a (1 - 1/K), where a rises to 1 along this curve.
@@ -29,7 +33,12 @@ class UDA(WeakToStrong):
     distance
         "squared" is |p(strong) - p(another strong view)|^2, with no mask or sharpening.
 
-    >>> UDA(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Xie et al. (2020). Unsupervised Data Augmentation for Consistency Training. NeurIPS.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> UDA(random_state=0).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

@@ -48,8 +48,12 @@ class CoTraining(Committee):
     labeled_round_
         For each item the round that labelled it: 0 if given, -1 if never.
 
-    >>> x = [[0, 5], [1, 6], [9, 1], [10, 0]]
-    >>> CoTraining(views=[[0], [1]]).fit(x, [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Blum and Mitchell (1998). Combining Labeled and Unlabeled Data with Co-Training. COLT.
+
+    >>> X, y = [[0, 5], [1, 6], [9, 1], [10, 0]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> CoTraining(views=[[0], [1]]).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

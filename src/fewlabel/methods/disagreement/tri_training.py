@@ -31,7 +31,12 @@ class TriTraining(Committee):
     taught_
         How many guesses each learner was last fitted on.
 
-    >>> TriTraining().fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Zhou and Li (2005). Tri-Training: Exploiting Unlabeled Data Using Three Classifiers. IEEE TKDE.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> TriTraining().fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

@@ -25,7 +25,21 @@ class BadGAN(GAN):
     The first two terms spread the fakes out. The last, a mean over the fakes that have an excess,
     keeps them from where real items are dense.
 
-    >>> BadGAN(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    Parameters
+    ----------
+    pull_away
+        The weight of the term that makes the fakes' features differ from each other.
+    inference_weight
+        The weight of the term that asks for each fake's code z to be recoverable.
+    density_weight
+        The weight of the term that keeps fakes from where real items are dense.
+
+    References
+    ----------
+    Dai et al. (2017). Good Semi-supervised Learning That Requires a Bad GAN. NeurIPS.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> BadGAN(random_state=0).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

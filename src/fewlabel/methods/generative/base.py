@@ -29,8 +29,15 @@ class Generative(NetworkMethod):
     ----------
     latent
         The size of the code z that an item is made from.
-    generator, generator_hidden
-        "dense", with layers of these widths, or for images "convolutional".
+    generator
+        The generator's layers. "convolutional" is for images.
+    generator_hidden
+        The widths of a "dense" generator's hidden layers.
+
+    Attributes
+    ----------
+    generator_
+        The trained torch module that `sample` draws from.
     """
 
     latent: Count = 50

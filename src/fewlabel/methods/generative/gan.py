@@ -28,6 +28,8 @@ class GAN(Generative):
 
     Parameters
     ----------
+    weight
+        The weight of telling real items from fakes, beside the labelled loss.
     fake_logit
         "zero" is the paper's. In a short run the classifier then spots fakes by something that all
         classes share, and its boundaries gain little. "runner-up" ties it to the second largest
@@ -37,7 +39,12 @@ class GAN(Generative):
     power
         2 for the squared difference, 1 for the absolute one.
 
-    >>> model = GAN(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1])
+    References
+    ----------
+    Salimans et al. (2016). Improved Techniques for Training GANs. NeurIPS.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> model = GAN(random_state=0).fit(X, y)
     >>> model.transduction_, model.sample(5).shape
     (array([0, 0, 1, 1]), (5, 1))
     """

@@ -34,15 +34,23 @@ class Mixture(Method):
         "spherical" or the labels alone are used.
     dimensions
         Wider data is first reduced to this many principal components. None keeps all.
-    max_iter, tolerance
-        EM ends after this many rounds, or when the objective gains less than this an item.
+    max_iter
+        The most rounds of EM.
+    tolerance
+        EM ends when the objective gains less than this an item.
 
     Attributes
     ----------
     log_likelihoods_
         The objective after each round, the ridge's term included.
 
-    >>> Mixture().fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Nigam, McCallum, Thrun and Mitchell (2000). Text Classification from Labeled and Unlabeled
+    Documents using EM. Machine Learning 39.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> Mixture().fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

@@ -32,12 +32,24 @@ class OspotVAE(ClassConditional):
 
     Parameters
     ----------
+    weight
+        The peak of w, the weight of the unlabelled blends' cross-entropy.
+    elbo_weight
+        The peak of e, the weight of the variational bound E.
+    beta
+        The peak of b, the weight of all in E but the reconstruction error R.
     alpha
         For (labelled, unlabelled) items, the share of a blend is drawn from Beta(alpha, alpha).
     optimal_match
         Blend an unlabelled item with the one whose q(z | x) is nearest, not with a random one.
 
-    >>> OspotVAE(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Feng et al. (2021). SHOT-VAE: Semi-supervised Deep Generative Models With Label-aware ELBO
+    Approximations. AAAI.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> OspotVAE(random_state=0).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

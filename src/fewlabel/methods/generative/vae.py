@@ -37,11 +37,17 @@ class VAE(ClassConditional):
         M2 on those codes. "independent" has q(z | x), decodes from q(y | x) itself, and adds
         KL(q(y | x) || uniform).
     alpha
-        The paper's 0.1 suits a long run.
+        The weight of the labelled cross-entropy. The paper's 0.1 suits a long run.
     warm_up
         For this share of the run U teaches the network less, while the decoder learns the classes.
 
-    >>> model = VAE(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1])
+    References
+    ----------
+    Kingma, Rezende, Mohamed and Welling (2014). Semi-supervised Learning with Deep Generative
+    Models. NeurIPS.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> model = VAE(random_state=0).fit(X, y)
     >>> model.transduction_, model.predict(model.sample(3, label=1, random_state=0))
     (array([0, 0, 1, 1]), array([1, 1, 1]))
     """

@@ -20,14 +20,17 @@ FROM_NEAREST_CLASS = (
 class GraphMethod(Method):
     """A method that spreads labels over a nearest-neighbour graph.
 
-    A new item gets the weighted mean of its neighbours' probabilities. Items on an island of the
-    graph that holds no label get their nearest labelled item's class, with a warning; half of
-    their probability is spread evenly over all classes.
-
     Parameters
     ----------
     neighbors
         How many nearest items each item is joined to.
+
+    Notes
+    -----
+    W is the graph's weights, D its degrees and L = D - W its Laplacian; Y is the labels and F the
+    scores. A new item gets the weighted mean of its neighbours' probabilities. Items in a connected
+    component that holds no label get their nearest labelled item's class, with a warning; half of
+    their probability is spread evenly over all classes.
     """
 
     neighbors: Count = 10

@@ -35,10 +35,23 @@ class GraphDistill(NetworkMethod):
 
     Parameters
     ----------
+    neighbors
+        How many nearest items each item is joined to in the graphs.
     epochs_a_round
         How long step 2 lasts. The rounds end with the run, or once the labels stop moving.
+    labeled_weight
+        The weight of the given labels' loss, beside the pseudo-labels'.
 
-    >>> GraphDistill(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Calder, Cook, Thorpe and Slepcev (2020). Poisson Learning: Graph Based Semi-Supervised Learning
+    at Very Low Label Rates. ICML.
+
+    Iscen, Tolias, Avrithis and Chum (2019). Label Propagation for Deep Semi-supervised Learning.
+    CVPR.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> GraphDistill(random_state=0).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

@@ -17,7 +17,13 @@ class Harmonic(GraphMethod):
         Rescale each class's scores to its share of the labels. With few labels the scores are
         nearly flat, and without this one class can take almost every item.
 
-    >>> Harmonic(neighbors=2).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Zhu, Ghahramani and Lafferty (2003). Semi-Supervised Learning Using Gaussian Fields and Harmonic
+    Functions. ICML.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> Harmonic(neighbors=2).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

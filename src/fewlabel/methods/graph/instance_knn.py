@@ -37,14 +37,24 @@ class InstanceKNN(TransformerMixin, NetworkMethod):
 
     Parameters
     ----------
+    dimensions
+        The size of the embedding.
     temperature
         The paper's 0.07 spreads the items evenly. Higher lets like items stay together.
+    decay
+        The share of an item's row in the memory bank V that each visit keeps.
     negatives
         With more items than this, the softmax runs over a random sample of them.
     neighbors
         How many labelled items vote, each with the weight exp(cosine / temperature).
 
-    >>> model = InstanceKNN(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1])
+    References
+    ----------
+    Wu, Xiong, Yu and Lin (2018). Unsupervised Feature Learning via Non-Parametric Instance
+    Discrimination. CVPR.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> model = InstanceKNN(random_state=0).fit(X, y)
     >>> model.transduction_, model.transform([[2]]).shape
     (array([0, 0, 1, 1]), (1, 128))
     """

@@ -24,7 +24,12 @@ class Mincut(GraphMethod):
         What it costs to overrule the first guess. 0 is the plain cut, which with few labels
         seldom does more than cut out the labelled items themselves.
 
-    >>> Mincut(neighbors=2).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Blum and Chawla (2001). Learning from Labeled and Unlabeled Data using Graph Mincuts. ICML.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> Mincut(neighbors=2).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

@@ -19,7 +19,13 @@ class Poisson(GraphMethod):
         weakly joined to the rest, and shortens the solve. None takes 0.003, or less if
         many items are far from every label.
 
-    >>> Poisson(neighbors=2).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Calder, Cook, Thorpe and Slepcev (2020). Poisson Learning: Graph Based Semi-Supervised Learning
+    at Very Low Label Rates. ICML.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> Poisson(neighbors=2).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

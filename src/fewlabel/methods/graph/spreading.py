@@ -20,7 +20,12 @@ class Spreading(GraphMethod):
         How much of an item's score comes from its neighbours. Higher reaches further. None
         takes 0.99, or less among so few items that every label would reach them all alike.
 
-    >>> Spreading(neighbors=2).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Zhou et al. (2004). Learning with Local and Global Consistency. NeurIPS.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> Spreading(neighbors=2).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

@@ -29,8 +29,10 @@ class S3VM(Method):
 
     Parameters
     ----------
-    kernel, gamma
-        "linear", or "rbf": exp(-gamma |a - b|^2 / the data's total variance).
+    kernel
+        "rbf" is exp(-gamma |a - b|^2 / the data's total variance).
+    gamma
+        Higher makes the "rbf" kernel narrower.
     landmarks
         The "rbf" kernel is approximated from this many items, up to half of them labelled.
     C
@@ -45,7 +47,13 @@ class S3VM(Method):
     stages
         C_u grows geometrically to its end value in this many stages.
 
-    >>> S3VM().fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Joachims (1999). Transductive Inference for Text Classification using Support Vector Machines.
+    ICML.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> S3VM().fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

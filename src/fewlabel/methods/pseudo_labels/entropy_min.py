@@ -12,7 +12,12 @@ class EntropyMin(NetworkMethod):
 
     Every network method can add this term; here it is the only unlabelled one.
 
-    >>> EntropyMin(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Grandvalet and Bengio (2005). Semi-supervised Learning by Entropy Minimization. NeurIPS.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> EntropyMin(random_state=0).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

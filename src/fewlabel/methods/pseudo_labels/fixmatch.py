@@ -16,7 +16,18 @@ class FixMatch(WeakToStrong):
 
     The second mean is over all the items, the unconfident too.
 
-    >>> FixMatch(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    Parameters
+    ----------
+    threshold
+        The confidence that a guess needs to become a pseudo-label.
+
+    References
+    ----------
+    Sohn et al. (2020). FixMatch: Simplifying Semi-Supervised Learning with Consistency and
+    Confidence. NeurIPS.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> FixMatch(random_state=0).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

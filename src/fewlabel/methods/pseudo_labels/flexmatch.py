@@ -17,7 +17,13 @@ class FlexMatch(FixMatch):
 
     It takes the classes to be of about one size.
 
-    >>> FlexMatch(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Zhang et al. (2021). FlexMatch: Boosting Semi-Supervised Learning with Curriculum Pseudo
+    Labeling. NeurIPS.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> FlexMatch(random_state=0).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

@@ -23,11 +23,18 @@ class FreeMatch(WeakToStrong):
     Parameters
     ----------
     decay
-        Of the running means, capped to suit short runs.
+        The decay of the running means, capped to suit short runs.
+    fairness
+        The weight of the term that keeps the predictions spread over the classes.
     max_threshold
-        A cap on g.
+        A cap on the global threshold g.
 
-    >>> FreeMatch(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Wang et al. (2023). FreeMatch: Self-adaptive Thresholding for Semi-supervised Learning. ICLR.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> FreeMatch(random_state=0).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

@@ -35,16 +35,26 @@ class PseudoLabel(NetworkMethod):
 
     Parameters
     ----------
-    alpha, ramp_start, ramp_end
-        Lee's alpha_f, T1 and T2. The weight alpha(t) is 0 until T1 and rises in a straight
-        line to alpha_f at T2. T1 and T2 are shares of the run, so they suit any length.
+    alpha
+        The final value of the weight alpha(t): Lee's alpha_f.
+    ramp_start
+        The share of the run until which alpha(t) is 0: Lee's T1.
+    ramp_end
+        The share of the run at which alpha(t), rising in a straight line, reaches `alpha`: Lee's
+        T2.
     threshold
         A guess less probable than this adds no loss. Lee has none; Oliver (2018) uses 0.95.
     clean_guesses
         Guess in a pass of its own, with no dropout or augmentation. That helps a dense network,
         but with batch norm one class can swallow the others.
 
-    >>> PseudoLabel(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Lee (2013). Pseudo-Label: The Simple and Efficient Semi-Supervised Learning Method for Deep
+    Neural Networks. ICML Workshop on Challenges in Representation Learning.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> PseudoLabel(random_state=0).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

@@ -23,9 +23,11 @@ class SelfTraining(WrapperMethod):
         Accept only this many of the surest guesses a round, whatever their probability.
     max_iter
         The most rounds. Otherwise they end when nothing is accepted.
-    validation_fraction, patience
-        Hold out about this share of the labels, and stop once their likelihood has not risen
-        for `patience` rounds. The best round's guesses are kept, with all the given labels.
+    validation_fraction
+        Hold out about this share of the labels for early stopping. The best round's guesses are
+        kept, with all the given labels.
+    patience
+        Stop once the likelihood of the held-out labels has not risen for this many rounds.
 
     Attributes
     ----------
@@ -34,7 +36,12 @@ class SelfTraining(WrapperMethod):
     labeled_round_
         For each item the round that labelled it: 0 if given, -1 if never.
 
-    >>> SelfTraining().fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Yarowsky (1995). Unsupervised Word Sense Disambiguation Rivaling Supervised Methods. ACL.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> SelfTraining().fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 

@@ -20,9 +20,15 @@ class SoftMatch(WeakToStrong):
     Parameters
     ----------
     decay
-        Of the running means, capped to suit short runs.
+        The decay of the running means, capped to suit short runs.
 
-    >>> SoftMatch(random_state=0).fit([[0], [1], [9], [10]], [0, -1, -1, 1]).transduction_
+    References
+    ----------
+    Chen et al. (2023). SoftMatch: Addressing the Quantity-Quality Trade-off in Semi-supervised
+    Learning. ICLR.
+
+    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
+    >>> SoftMatch(random_state=0).fit(X, y).transduction_
     array([0, 0, 1, 1])
     """
 
