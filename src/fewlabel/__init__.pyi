@@ -2,6 +2,8 @@
 
 from .active.suggest import suggest as suggest
 from .auto.classifier import AutoClassifier as AutoClassifier
+from .encode.kinds import ColumnKind as ColumnKind
+from .encode.kinds import register_column_kind as register_column_kind
 from .errors import DivergenceError as DivergenceError
 from .errors import InputError as InputError
 from .evaluate.comparison import compare as compare

@@ -43,10 +43,13 @@ def load(
     """Open a model folder. No code in it is run.
 
     `network` is a module like the one that the model was trained with, if that was your own.
-    `trusted` names types that a stored classifier of yours may use; the error lists them.
+    `trusted` names types that a stored classifier or transformer of yours may use; the error
+    lists them. Registered kinds of column need no naming.
     """
+    from fewlabel.encode.kinds import COLUMN_KINDS
     from fewlabel.store.model import read_model
 
+    trusted = [*trusted, *(f"{kind.__module__}.{kind.__name__}" for kind in COLUMN_KINDS)]
     inside = Path(path, "model")  # The output of `fewlabel fit` serves as well as the model in it.
     model = read_model(inside if inside.is_dir() else Path(path), method_class, trusted)
     if hasattr(model, "restore"):

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable
 from itertools import islice
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from fewlabel.diagnostics.accuracy import Estimate
 from fewlabel.encode.encoder import Encoder
 from fewlabel.encode.items import Items, as_items
 from fewlabel.encode.reduce import Projection
+from fewlabel.encode.transformers import EncoderSetting
 from fewlabel.graph.neighbors import nearest
 from fewlabel.labels import INFORMATIVE, RANDOM, is_labeled
 
@@ -63,7 +63,7 @@ def random_is_due(turn: Any, share: float) -> Any:
 
 class Adviser:
     def __init__(
-        self, items: Items | TypedTable, encoder: str | Path | None, device: str, random_state: Any
+        self, items: Items | TypedTable, encoder: EncoderSetting, device: str, random_state: Any
     ) -> None:
         self.seed = int(check_random_state(random_state).randint(2**31 - 1))
         self.encoder = Encoder(encoder, "auto", keep_images=False)

@@ -1,6 +1,7 @@
 """Items of any kind as one float32 matrix, and the same treatment for new items later."""
 
 import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -9,13 +10,14 @@ import pandas as pd
 from scipy import sparse
 
 from fewlabel.arrays import Array, Ints
-from fewlabel.dataset.columns import conform, conform_and_learn, infer_kinds
+from fewlabel.dataset.columns import conform, conform_and_learn, find_columns, infer_kinds
 from fewlabel.dataset.schema import Kind, Schema, TypedTable
 from fewlabel.encode.image.images import Images, KeepImages
-from fewlabel.encode.items import UNNAMED_COLUMN, Items, take
+from fewlabel.encode.items import UNNAMED_COLUMN, Items, is_image_stack, take
 from fewlabel.encode.reduce import Projection, sample_rows
 from fewlabel.encode.tabular.columns import PERIODS, Categories, Numbers, cycles, days
 from fewlabel.encode.text.texts import Texts
+from fewlabel.encode.transformers import ALL_COLUMNS, EncoderSetting, Transformed, transformers_for
 from fewlabel.errors import InputError
 from fewlabel.io.parsing.locale import Locale
 from fewlabel.runtime.memory import require_memory
@@ -30,12 +32,18 @@ SCALED_ROWS, SCALED_CELLS = 20_000, 2**24
 """The columns' scales are set on a sample of at most this size."""
 UNCHECKED_BYTES = 10**5
 """Asking for the free memory would take longer than encoding a few rows."""
+KIND_OF_DTYPE: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "M": "date"}
+"""How to read from a file what a transformer learned from a DataFrame. All else is text."""
 _STORED_LOCALE = "habits"
 """What model folders call `Encoder.locale`."""
 
+Embedder = Texts | Images | Transformed
+"""Encodes one column, or all the items, by `fit_transform` and `transform` of (cells, device)."""
+
 
 class Encoder(Stored, tag="Encoder"):
-    """The matrix holds numbers, dates and categories first, then a block for each text or image.
+    """The matrix holds numbers, dates and categories first, then a block for each column of
+    texts or images, and for each transformer.
 
     With `keep_images`, items that are small images and nothing else stay as N x C x H x W.
 
@@ -43,15 +51,18 @@ class Encoder(Stored, tag="Encoder"):
     ----------
     kinds
         The kind of each column that is used; empty if the items were an array.
+    transformed, raw_columns
+        The columns that go to a transformer, and those of them that it gets exactly as given.
     widths
         The width of each block.
     is_tabular
         Whether the first block holds columns that each mean something, and not an embedding.
     """
 
-    def __init__(
-        self, model: str | Path | None, scale: bool | str, keep_images: KeepImages
-    ) -> None:
+    transformed: Sequence[str] = ()
+    raw_columns: Sequence[str] = ()
+
+    def __init__(self, model: EncoderSetting, scale: bool | str, keep_images: KeepImages) -> None:
         self.model, self.scale, self.keep_images = model, scale, keep_images
         self.columns: list[str] = []
         self.kinds: dict[str, Kind] = {}
@@ -60,46 +71,49 @@ class Encoder(Stored, tag="Encoder"):
         self.projection: Projection | None = None
         self.numbers: Numbers | None = None
         self.categories: dict[str, Categories] = {}
-        self.embedders: dict[str, Texts | Images] = {}
+        self.embedders: dict[str, Embedder] = {}
 
     def fit_transform(self, items: Items, device: str, schema: Schema | None = None) -> Array:
         """A table with no `schema` has its own inferred."""
         self.width = items.shape[1]
+        items = _as_table(items) if isinstance(self.model, Mapping) else items
+        transformers = transformers_for(items, self.model)
         if isinstance(items, pd.DataFrame):
-            self.columns, self.kinds = list(map(str, items.columns)), _kinds_of(items, schema)
-            items, shown = conform_and_learn(items, self.kinds)
-            self.locale = schema.locale if schema and schema.locale else shown
-            self.categories = {name: Categories(items[name]) for name in self._named("category")}
-        elif sparse.issparse(items) and items.shape[1] > WIDEST_DENSE:
+            items = self._fit_table(items, schema, list(transformers))
+        elif sparse.issparse(items) and self.width > WIDEST_DENSE and not transformers:
             self.fullest = _fullest_columns(items) if self.width > WIDEST_SPARSE else None
             self.projection = Projection(self._sparse_part(items), SPARSE_COMPONENTS)
-        self.embedders = self._new_embedders(items)
+        self.embedders = dict(self._new_embedders(items, transformers))
         if width := self._raw_numbers(take(items, np.arange(1))).shape[1]:
             count = min(SCALED_ROWS, max(SCALED_CELLS // width, 500))
             sample = take(items, sample_rows(np.arange(items.shape[0]), count))
             self.numbers = Numbers(self._raw_numbers(sample), self.scale)
         plain = self._plain_block(items)
-        embedded = [
-            embedder.fit_transform(_values(items, name), device)
-            for name, embedder in self.embedders.items()
-        ]
+        embedded = [e.fit_transform(cells, device) for e, cells in self._embedded_cells(items)]
         self.is_tabular = bool(self.categories or (self.numbers and not self.numbers.is_embedding))
+        first = None if plain.shape[1] else next(iter(self.embedders.values()), None)
+        self.is_tabular |= isinstance(first, Transformed) and first.encoder.is_tabular
         self.widths = [block.shape[1] for block in [plain, *embedded] if block.shape[1]]
         return _join([plain, *embedded])
 
     def transform(self, items: Items, device: str) -> Array:
         items = self._like_fitted(items)
         plain = self._plain_block(items)
-        embedded = [e.transform(_values(items, name), device) for name, e in self.embedders.items()]
+        embedded = [e.transform(cells, device) for e, cells in self._embedded_cells(items)]
         return _join([plain, *embedded])
+
+    @property
+    def gives_pixels(self) -> bool:
+        """Whether the encoded items are images, as N x C x H x W, and not vectors."""
+        return any(isinstance(e, Images) and e.gives_pixels for e in self.embedders.values())
 
     def decode(self, x: Array) -> Array:
         """Pixels and plain numbers in the form they were given in. All else stays encoded."""
-        if x.ndim == 4:
+        if self.gives_pixels:
             stack = self._images().range.invert(x.transpose(0, 2, 3, 1))
             return stack[..., 0] if stack.shape[3] == 1 else stack
-        only_numbers = set(self.kinds.values()) <= {"number"} and not self.projection
-        return self.numbers.invert(x) if self.numbers and only_numbers else x
+        is_plain = set(self.kinds.values()) <= {"number"} and not self.projection
+        return self.numbers.invert(x) if self.numbers and is_plain and not self.embedders else x
 
     def switch_to_vectors(self, x: Array) -> Array:
         """The fitted images `x`, and all later ones, as vectors after all."""
@@ -120,18 +134,52 @@ class Encoder(Stored, tag="Encoder"):
         return cast(Images, images)
 
     def _named(self, kind: Kind) -> list[str]:
-        return [name for name, its_kind in self.kinds.items() if its_kind == kind]
+        """The columns of this kind that no transformer takes."""
+        return [n for n, its in self.kinds.items() if its == kind and n not in self.transformed]
 
-    def _new_embedders(self, items: Items) -> dict[str, Texts | Images]:
-        if items.ndim > 2:
-            return {UNNAMED_COLUMN: Images(self.model, self.keep_images, bool(self.scale))}
-        texts, images = self._named("text"), self._named("image")
-        # One name cannot serve both kinds. Beside photos, texts keep their default model.
-        embedders: dict[str, Texts | Images] = {
-            name: Texts(None if images else self.model) for name in texts
-        }
-        alone = len(self.kinds) == 1 and self.keep_images
-        return embedders | {name: Images(self.model, alone) for name in images}
+    def _fit_table(self, table: pd.DataFrame, schema: Schema | None, taken: list[str]) -> Items:
+        self.columns = list(map(str, table.columns))
+        self.transformed = self.columns if ALL_COLUMNS in taken else taken
+        self.kinds = dict((schema and schema.of_columns(table.columns).kinds) or infer_kinds(table))
+        # What a reader has tidied for a transformer to learn from must be tidied in new items too.
+        tidied = self.kinds if schema and schema.locale else {}
+        self.raw_columns = [name for name in self.transformed if name not in tidied]
+        raw = self._raw_part(table)
+        self.kinds |= {name: KIND_OF_DTYPE.get(raw[name].dtype.kind, "text") for name in raw}
+        _check_columns_in_use(table, self.kinds)
+        tidy, shown = conform_and_learn(table, self._tidied(self.kinds))
+        self.locale = schema.locale if schema and schema.locale else shown
+        self.categories = {name: Categories(tidy[name]) for name in self._named("category")}
+        return pd.concat([tidy, raw], axis=1)
+
+    def _tidied(self, kinds: dict[str, Kind]) -> dict[str, Kind]:
+        return {name: kind for name, kind in kinds.items() if name not in self.raw_columns}
+
+    def _raw_part(self, table: pd.DataFrame) -> pd.DataFrame:
+        found = find_columns(self.raw_columns, table.columns)
+        return table.rename(columns=str)[found].set_axis(self.raw_columns, axis=1)
+
+    def _embedded_cells(self, items: Items) -> Iterator[tuple[Any, Any]]:
+        """Each embedder, with what it is to encode."""
+        for name, embedder in self.embedders.items():
+            if not isinstance(items, pd.DataFrame):
+                yield embedder, items
+            elif isinstance(embedder, Transformed):
+                yield embedder, items[self.transformed if name == ALL_COLUMNS else [name]]
+            else:
+                yield embedder, items[name].tolist()
+
+    def _new_embedders(self, items: Items, own: dict[str, Any]) -> Iterator[tuple[str, Embedder]]:
+        for name, transformer in own.items():
+            yield name, Transformed(name, transformer, Encoder(None, self.scale, keep_images=False))
+        model = self.model if isinstance(self.model, str | Path) else None
+        if is_image_stack(items) and not own:
+            yield UNNAMED_COLUMN, Images(model, self.keep_images, bool(self.scale))
+        for name in self._named("text"):
+            # One name cannot serve both kinds. Beside photos, texts keep their default model.
+            yield name, Texts(None if self._named("image") else model)
+        for name in self._named("image"):
+            yield name, Images(model, len(self.kinds) == 1 and self.keep_images)
 
     def _raw_numbers(self, items: Items) -> Array:
         if isinstance(items, pd.DataFrame):
@@ -139,9 +187,7 @@ class Encoder(Stored, tag="Encoder"):
             return np.column_stack([items[self._named("number")].to_numpy(float), *dates])
         if self.projection:
             return self.projection(self._sparse_part(sparse.csr_array(items)))
-        if items.ndim > 2:
-            return np.empty((len(items), 0))
-        return _dense(items)
+        return np.empty((items.shape[0], 0)) if self.embedders else _dense(items)
 
     def _sparse_part(self, items: sparse.csr_array) -> sparse.csr_array:
         """The columns that are used, with zeros for blanks."""
@@ -174,7 +220,9 @@ class Encoder(Stored, tag="Encoder"):
     def _like_fitted(self, items: Items) -> Items:
         """New items in the form of the fitted ones. Where one side has no names, order decides."""
         one_image = [type(e) for e in self.embedders.values()] == [Images] and len(self.widths) == 1
-        if items.ndim > 2:
+        if ALL_COLUMNS in self.embedders and not self.kinds:
+            return items
+        if is_image_stack(items):
             if not one_image:
                 raise InputError(f"The model does not take images, and X has shape {items.shape}.")
             return items
@@ -188,7 +236,7 @@ class Encoder(Stored, tag="Encoder"):
         if not isinstance(items, pd.DataFrame):
             if one_image:
                 raise InputError(f"The model takes images, but X has shape {items.shape}.")
-            items = pd.DataFrame(_dense(items))
+            items = _as_table(items)
         nameless = list(items.columns) in ([UNNAMED_COLUMN], list(range(items.shape[1])))
         nameless &= not set(kinds) <= set(map(str, items.columns))
         if items.shape[1] == 1 == len(kinds) and (nameless or names == [UNNAMED_COLUMN]):
@@ -196,7 +244,8 @@ class Encoder(Stored, tag="Encoder"):
         elif nameless:
             _require_width(items, len(names))
             items = items.set_axis(names, axis=1)
-        return conform(items, kinds, self.locale)
+        tidy = conform(items, self._tidied(kinds), self.locale)
+        return pd.concat([tidy, self._raw_part(items)], axis=1) if self.raw_columns else tidy
 
 
 def with_schema(items: Items, schema: Schema | None) -> Items | TypedTable:
@@ -211,19 +260,18 @@ def _require_width(items: Items, width: int) -> None:
         raise InputError(f"The model takes {width} columns, but these items have {items.shape[1]}.")
 
 
-def _kinds_of(table: pd.DataFrame, schema: Schema | None) -> dict[str, Kind]:
-    kinds = (schema and schema.of_columns(table.columns).kinds) or infer_kinds(table)
+def _check_columns_in_use(table: pd.DataFrame, kinds: dict[str, Kind]) -> None:
     if not kinds:
         raise InputError("Every column is empty. Add columns that describe the items.")
     if unused := [name for name in table.columns if str(name) not in kinds]:
-        warnings.warn(
-            f"Columns left out as empty or as only naming the rows: {unused}.", stacklevel=2
-        )
-    return dict(kinds)
+        message = f"Columns left out as empty or as only naming the rows: {unused}."
+        warnings.warn(message, stacklevel=2)
 
 
-def _values(items: Items, name: str) -> Any:
-    return items[name].tolist() if isinstance(items, pd.DataFrame) else items
+def _as_table(items: Items) -> pd.DataFrame:
+    if is_image_stack(items):
+        raise InputError("Images have no columns. Give `encoder` one transformer, not a dict.")
+    return items if isinstance(items, pd.DataFrame) else pd.DataFrame(_dense(items))
 
 
 def _dense(items: Any) -> Array:

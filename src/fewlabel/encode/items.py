@@ -57,6 +57,11 @@ def as_items(X: Any) -> Items:
     return _checked(array, allow_nd=True)
 
 
+def is_image_stack(items: Any) -> bool:
+    """An array or a tensor has no schema, so here alone its shape tells what it holds."""
+    return getattr(items, "ndim", 0) > 2
+
+
 def take(items: Items | TypedTable, rows: Array) -> Items:
     if isinstance(items, TypedTable):
         return TypedTable(items.frame.iloc[rows], items.schema)
@@ -95,7 +100,7 @@ def all_blank(items: Items) -> Mask:
 
 def blank_images(x: Any) -> Mask:
     """The items that are images of one flat grey."""
-    if not (isinstance(x, np.ndarray) and x.ndim > 2):
+    if not is_image_stack(x):
         return np.zeros(1, bool)  # It broadcasts, whatever form the items have.
     pixels = tuple(range(1, x.ndim))
     return x.min(pixels) == x.max(pixels)

@@ -15,8 +15,9 @@ from fewlabel.arrays import Array, Floats, Ints, Mask, one_hot
 from fewlabel.dataset.schema import Schema, schema_of
 from fewlabel.encode.encoder import Encoder
 from fewlabel.encode.image.images import KeepImages
-from fewlabel.encode.items import all_blank, as_items, blank_images
+from fewlabel.encode.items import all_blank, as_items, blank_images, is_image_stack
 from fewlabel.encode.leaks import without_leaks
+from fewlabel.encode.transformers import EncoderSetting
 from fewlabel.errors import InputError
 from fewlabel.labels import (
     UNLABELED,
@@ -46,7 +47,9 @@ class Method(Estimator):
         The label that marks an unlabelled item, beside None, NaN and "". None frees -1 to be
         a class.
     encoder
-        The pretrained model for texts or photos: a name or a folder. "pixels" uses none.
+        The pretrained model for texts or photos: a name or a folder. "pixels" uses none. Or a
+        scikit-learn transformer for all the columns, or a dict from some columns to a transformer
+        each. Transformers are copied, and fitted on all the items without their labels.
     scale
         Whether to put number columns on one scale. "auto" leaves embeddings and principal
         components as they are.
@@ -72,7 +75,7 @@ class Method(Estimator):
     """
 
     unlabeled: Any = UNLABELED
-    encoder: str | Path | None = None
+    encoder: EncoderSetting = None
     scale: bool | Literal["auto"] = "auto"
     device: str = "auto"
     random_state: Seed | np.random.RandomState | None = None
@@ -174,7 +177,7 @@ class Method(Estimator):
         return self.encoder_.fit_transform(items, self.device, schema)
 
     def _encode(self, items: Any) -> Any:
-        if isinstance(items, np.ndarray) and items.ndim == 2:
+        if isinstance(items, np.ndarray) and not is_image_stack(items):
             try:
                 validate_data(self, items, reset=False, skip_check_array=True)
             except ValueError as error:

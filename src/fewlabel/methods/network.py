@@ -5,6 +5,7 @@ from abc import abstractmethod
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from time import perf_counter
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -220,6 +221,8 @@ class NetworkMethod(Method):
         """A stopped run carries on with any device or time budget, and unseeded with any seed."""
         free = {
             "device": None,
+            # A transformer is known by what it has made of the items.
+            "encoder": self.encoder if isinstance(self.encoder, str | Path) else None,
             "time_budget": bool(self.time_budget),
             "random_state": None if self.random_state is None else seed,
         }
@@ -248,7 +251,7 @@ class NetworkMethod(Method):
     def _plan(self, data: TrainingSet, network: nn.Module) -> Plan:
         sample = data.sample(8)
         usual_steps = min(
-            self.usual_steps[sample.ndim == 4],
+            self.usual_steps[self.encoder_.gives_pixels],
             max(100, PASSES_OVER_SMALL_DATA * len(data.items) // (8 * self.batch_size)),
         )
         return Plan(

@@ -1,6 +1,6 @@
 """Check a method's parameters against their annotations, before any work starts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from fewlabel.encode.transformers import Transformer
 from fewlabel.errors import InputError, unknown_name
 
 
@@ -39,6 +40,7 @@ _WORDS: dict[Any, str] = {
     int: "an integer",
     tuple: "a list",
     Callable: "a function",
+    Transformer: "a transformer",
     BaseEstimator: "an estimator",
     Any: "any value",
 }
@@ -65,10 +67,13 @@ def _fits(value: Any, hint: Any) -> bool:
         return not isinstance(value, bool) and _fits(value, parts[0]) and parts[1].holds(value)
     if origin is Literal:
         return isinstance(value, str) and value in parts
+    if origin is Mapping:
+        return isinstance(value, Mapping) and all(_fits(one, parts[1]) for one in value.values())
     if origin is tuple:
         sized = isinstance(value, list | tuple) and (parts[1] is ... or len(value) == len(parts))
         return sized and all(_fits(item, parts[0]) for item in value)
-    return hint is Any or isinstance(value, _ALSO_ACCEPTED.get(hint, origin or hint))
+    accepted = _ALSO_ACCEPTED.get(hint, origin or hint)
+    return hint is Any or (isinstance(value, accepted) and not isinstance(value, type))
 
 
 def describe(hint: Any) -> str:
@@ -81,6 +86,8 @@ def describe(hint: Any) -> str:
         return _one_of(list(map(repr, parts)))
     if origin is tuple and parts[0] is not Any:
         return f"a {'list' if parts[1] is ... else 'pair'}, each {describe(parts[0])}"
+    if origin is Mapping:
+        return f"a dict with {describe(parts[1])} for each key"
     plain = origin or hint
     return _WORDS.get(plain) or f"a {getattr(plain, '__name__', plain)}"
 

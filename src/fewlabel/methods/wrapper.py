@@ -1,5 +1,6 @@
 """The base of the methods that work around a user's own scikit-learn classifier."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +12,8 @@ from sklearn.utils import get_tags
 
 from fewlabel.arrays import Array, Floats, Ints, normalize_rows, softmax
 from fewlabel.dataset.schema import Schema
-from fewlabel.encode.items import UNNAMED_COLUMN, Items, take
+from fewlabel.encode.items import UNNAMED_COLUMN, Items, is_image_stack, take
+from fewlabel.encode.transformers import EncoderSetting, Transformer
 from fewlabel.errors import InputError
 from fewlabel.labels import UNLABELED
 from fewlabel.methods.base import Method
@@ -27,7 +29,7 @@ class WrapperMethod(Method):
     estimator
         Any classifier with `predict_proba` or `decision_function`; None is logistic regression.
         A pipeline gets the items as they are, and so does any classifier if they are all numbers.
-        Otherwise they are encoded as for every other method.
+        Otherwise, or if `encoder` has transformers, they are encoded as for every other method.
     """
 
     estimator: BaseEstimator | None = None
@@ -86,11 +88,11 @@ class WrapperMethod(Method):
 
     def _without_leaks(self, items: Items, labels: Array) -> Any:
         """A pipeline that takes the table as it is has chosen its own columns."""
-        own = takes_as_given(self.estimator, items)
+        own = takes_as_given(self.estimator, items, self.encoder)
         return items if own else super()._without_leaks(items, labels)
 
     def _fit_encoder(self, items: Items, schema: Schema | None) -> Any:
-        if takes_as_given(self.estimator, items):
+        if takes_as_given(self.estimator, items, self.encoder):
             self.encoder_ = None  # type: ignore[assignment]
             return as_given(items)
         return super()._fit_encoder(items, schema)
@@ -117,17 +119,19 @@ def _scores(model: BaseEstimator, x: Any, names: Array) -> Array:
     return softmax(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins)
 
 
-def takes_as_given(estimator: Any, items: Items) -> bool:
+def takes_as_given(estimator: Any, items: Items, encoder: EncoderSetting) -> bool:
     """Whether a user's classifier, or any in a list of them, gets the items without encoding."""
+    if isinstance(encoder, Transformer | Mapping):
+        return False
     if isinstance(estimator, list | tuple):
-        return any(takes_as_given(one, items) for one in estimator)
+        return any(takes_as_given(one, items, encoder) for one in estimator)
     return estimator is not None and (_all_numbers(items) or _has_pipeline(estimator))
 
 
 def _all_numbers(items: Items) -> bool:
     if isinstance(items, pd.DataFrame):
         return all(map(pd.api.types.is_numeric_dtype, items.dtypes))
-    return items.ndim == 2
+    return not is_image_stack(items)
 
 
 def _has_pipeline(estimator: BaseEstimator) -> bool:

@@ -59,6 +59,10 @@ class Images(Stored, tag="Images"):
             self.as_pixels = large_enough and len(pixels) >= MANY_IMAGES
         return self._finish(pixels) if self.as_pixels else self.fit_components(pixels)
 
+    @property
+    def gives_pixels(self) -> bool:
+        return bool(self.as_pixels) and not self.photos
+
     def fit_components(self, pixels: Array) -> Array:
         """From now on give principal components. `pixels` is N x H x W x C."""
         self.as_pixels, sample = False, _flat(sample_rows(pixels))

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from torch import Tensor, nn
 
+from fewlabel.encode.items import is_image_stack
 from fewlabel.methods.network import NetworkMethod
 from fewlabel.methods.parameters import Count, Share, Weight
 from fewlabel.training.augment.names import AugmentationSetting, find_augmentation
@@ -38,7 +39,7 @@ class Consistency(NetworkMethod):
     def w(self, step: Step) -> float:
         peak = 1.0 if self.weight is None else self.weight
         if self.weight is None and self.weight_a_class:
-            peak = step.data.classes * self.weight_a_class[step.data.items.ndim == 4]
+            peak = step.data.classes * self.weight_a_class[is_image_stack(step.data.items)]
         rising = step.progress < self.ramp_end
         return peak * RAMPS[self.ramp](step.progress / self.ramp_end) if rising else peak
 

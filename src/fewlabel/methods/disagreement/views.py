@@ -2,11 +2,10 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,9 @@ from fewlabel.arrays import Array
 from fewlabel.dataset.columns import find_column
 from fewlabel.dataset.schema import Kind, Schema
 from fewlabel.encode.encoder import Encoder
-from fewlabel.encode.items import Items
+from fewlabel.encode.items import Items, is_image_stack
 from fewlabel.encode.tabular.columns import Categories
+from fewlabel.encode.transformers import EncoderSetting, by_column
 from fewlabel.errors import InputError
 from fewlabel.io.parsing.locale import Locale
 from fewlabel.methods.wrapper import takes_as_given
@@ -30,7 +30,7 @@ class Views(Stored, tag="Views"):
     """Stands in for an `Encoder`, with one of its own for each view that needs it."""
 
     def __init__(
-        self, positions: list[list[int]], model: str | Path | None, scale: bool | str
+        self, positions: list[list[int]], model: EncoderSetting, scale: bool | str
     ) -> None:
         self.positions, self.model, self.scale = positions, model, scale
 
@@ -40,8 +40,8 @@ class Views(Stored, tag="Views"):
         self.names, self.width = _names(items), items.shape[1]
         parts = [_columns(items, view) for view in self.positions]
         self.encoders = [
-            None if takes_as_given(learner, part) else Encoder(self.model, self.scale, False)
-            for learner, part in zip(learners, parts, strict=True)
+            None if takes_as_given(learner, part, model) else Encoder(model, self.scale, False)
+            for learner, part, model in zip(learners, parts, self._settings(), strict=True)
         ]
         return [
             encoder.fit_transform(part, device, schema) if encoder else _for_pipeline(part)
@@ -59,7 +59,7 @@ class Views(Stored, tag="Views"):
                 encoder.transform(items, device) if encoder else self._named(items, view)
                 for encoder, view in pairs
             ]
-        if items.ndim != 2 or items.shape[1] != self.width:
+        if is_image_stack(items) or items.shape[1] != self.width:
             raise InputError(f"The model takes {self.width} columns, but X is {items.shape}.")
         return [
             encoder.transform(_columns(items, view), device)
@@ -91,6 +91,16 @@ class Views(Stored, tag="Views"):
         joined: Any = {key: dict(ChainMap(*(vars(h)[key] for h in known))) for key in by_column}
         return replace(known[0], **joined)
 
+    def _settings(self) -> list[EncoderSetting]:
+        """For each view. Of transformers by column, it gets those of its own columns."""
+        if not isinstance(self.model, Mapping):
+            return [self.model] * len(self.positions)
+        if not self.names:
+            raise InputError("With `views`, transformers by column need columns that have names.")
+        named = by_column(self.model, self.names).items()
+        views = [{self.names[at] for at in view} for view in self.positions]
+        return [{name: one for name, one in named if name in view} or None for view in views]
+
     def _named(self, items: Items, view: list[int]) -> Any:
         names = _names(items)
         found = [names.index(find_column(self.names[at], names)) for at in view]
@@ -108,7 +118,7 @@ def plain_views(views: Any) -> Any:
 
 def view_positions(views: Any, items: Items) -> list[list[int]]:
     """The positions of the columns in each of two or more views, which share none."""
-    if items.ndim != 2:
+    if is_image_stack(items):
         raise InputError("Views are sets of columns, and images have none. Leave `views` out.")
     names, width = _names(items), items.shape[1]
     views = plain_views(views)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
+from fewlabel.encode.items import is_image_stack
 from fewlabel.methods.generative.base import CALIBRATION_ITEMS
 from fewlabel.training.batches import Step, TrainingSet
 from fewlabel.training.generators import AutoEncoder, Body
@@ -25,7 +26,7 @@ class M1(nn.Module):
         """Minimise R + KL, then freeze."""
 
         def loss(step: Step) -> Tensor:
-            items = step.augment(step.u) if step.u.ndim == 4 else step.u
+            items = step.augment(step.u) if is_image_stack(step.u) else step.u
             no_class = items.new_empty(len(items), 0)
             return self.model.bound(items, no_class, self.model.posterior(items)).mean()
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from fewlabel.arrays import Floats, Ints, sharpen
 from fewlabel.encode.image.edges import edge_features, evened_components
+from fewlabel.encode.items import is_image_stack
 from fewlabel.graph.knn import Graph
 from fewlabel.graph.propagation import poisson_learning, smooth
 from fewlabel.methods.graph.base import warn_of_islands
@@ -88,7 +89,7 @@ class PseudoLabelBank(nn.Module):
         self.rows, self.codes = rows, self.data.codes[rows].cpu().numpy()
         self.items = self.data.items if len(rows) == len(self.data.items) else self.data.items[rows]
         items = self.items.cpu() if self.items.is_mps else self.items  # MPS cannot shrink them.
-        self.features = edge_features(items) if items.ndim == 4 else _scaled(items)
+        self.features = edge_features(items) if is_image_stack(items) else _scaled(items)
 
     def _choose(self, progress: float, repeats: Ints) -> None:
         """Leave out the least sure of each class: fewer as the run goes on."""
