@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import bdtrc, gammaln
 
 from fewlabel.arrays import Array, Mask
-from fewlabel.io.parsing.cells import as_text
+from fewlabel.io.parsing.cells import as_text, as_texts
 
 MOST_LABELED = 2000
 GLANCE = 500
@@ -34,7 +34,7 @@ class Evidence:
     @cached_property
     def is_repeat(self) -> Mask:
         """A repeated row shares all its values with its twin, which proves nothing."""
-        return self._table.iloc[self.labeled, :30].astype(str).duplicated().to_numpy()
+        return as_texts(self._table.iloc[self.labeled, :30]).duplicated().to_numpy()
 
     def by_class(self, has: Mask) -> Array:
         return np.bincount(self.codes[has], minlength=len(self.sizes))

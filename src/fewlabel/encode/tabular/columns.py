@@ -92,7 +92,8 @@ def _is_embedding(x: Floats) -> bool:
 
 
 def days(dates: pd.Series) -> Floats:
-    return ((dates - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(float)
+    """Since 1970. pandas would count in nanoseconds, which end in 2262."""
+    return (dates.to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D")
 
 
 def cycles(dates: pd.Series) -> Floats:
