@@ -1,6 +1,8 @@
+import bz2
 import gzip
 import io
 import json
+import lzma
 import zipfile
 from datetime import datetime
 from decimal import Decimal
@@ -16,7 +18,7 @@ from fewlabel.dataset.dataset import read_dataset
 from fewlabel.dataset.display import Display
 from fewlabel.dataset.write import write_labeled
 from fewlabel.errors import InputError
-from fewlabel.io import table
+from fewlabel.io import readers, table
 from fewlabel.io.formats import delimited, parquet, text_file
 from fewlabel.io.parsing.cells import as_text
 from fewlabel.io.readers import read_table
@@ -161,7 +163,10 @@ REFUSED = [
     ("a.csv", "d,label\n31/01/2024,a\n01/31/2024,b\n", "day first, but also '01/31/2024'"),
     ("a.csv", "id,text,label\n1,a b,x\n2,c\nd,y\n3,e f,\n", "row 3, seems to go on"),
     ("a.csv", CLEAN + "\nshop,staff\n" + "North,3\n" * 4, "row 7, starts a second table"),
-    ("a.json", '{"data": [{"x": 1, "label": "a"}]}', "in one object"),
+    ("a.json", '{"x": {"0": 1}, "label": {"0": "a"}}', "the whole table in one object"),
+    ("a.json", '{"train": [{"x": 1}], "test": [{"x": 2}]}', "several tables"),
+    ("a.csv", 'x,text,label\n1,"Fine,a\n2,ok,b\n3,27",\n4,ok,\n', "row 2, has a stray quote"),
+    ("a.csv.zip", b"PK\x03\x04", "not a whole zip"),
     ("a.jsonl", '{"b": 1}\n{"a":' + "[" * 30 + "]" * 30 + "}", "20 levels"),
     ("a.docx", "text", "known format"),
 ]
@@ -396,3 +401,118 @@ def test_a_large_file_gives_the_same_items_and_copy(tmp_path, monkeypatch, name)
     file.write_bytes(b"other")
     with pytest.raises(InputError, match="changed while it was in use"):
         labeled(dataset, tmp_path)
+
+
+@pytest.mark.parametrize("last", [1, 2, 5])
+@pytest.mark.parametrize("title", ["", "Reviews\n"])
+def test_two_stray_quotes_in_a_tsv_swallow_no_rows(saved, last, title):
+    texts = ['"So it begins', *["plain words"] * 6]
+    texts[last] = 'a 15"'
+    rows = "".join(f"{n}.5\t{text}\t{'ab'[n % 2]}\n" for n, text in enumerate(texts))
+    cells = read_table(saved(f"{title}x\ttext\tlabel\n{rows}", "a.tsv")).cells
+    assert cells["text"].tolist() == texts
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_quoted_line_breaks_stay_in_their_cell(saved, separator):
+    frame = pd.DataFrame({"address": ["1 Main St\nSalem, OR"] * 3, "label": ["a", "b", ""]})
+    cells = read_table(saved(frame.to_csv(sep=separator, index=False))).cells
+    assert cells.to_dict("list") == frame.to_dict("list")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "classes", "is_clear"),
+    [
+        ("cp1252", ["sim", "não"], True),
+        ("cp1254", ["evet", "hayır"], True),  # noqa: RUF001
+        ("cp1251", ["да", "нет"], True),
+        ("gbk", ["好评", "差评"], False),
+        ("cp932", ["はい", "いいえ"], False),
+        ("cp949", ["긍정", "부정"], False),
+    ],
+)
+def test_a_few_words_among_numbers_are_read_rightly_or_refused(saved, encoding, classes, is_clear):
+    rows = (f"{n * 0.37:.2f},{n % 13},{classes[n % 2] if n < 20 else ''}\n" for n in range(200))
+    file = saved("a,b,label\n" + "".join(rows), encoding=encoding)
+    if not is_clear:
+        with pytest.raises(InputError, match="--encoding"):
+            read_dataset(file)
+    assert (
+        read_dataset(file, encoding=None if is_clear else encoding).labels[:2].tolist() == classes
+    )
+
+
+@pytest.mark.parametrize("labels", ["  ab  ", "aba   "])
+def test_a_header_may_lack_a_name_among_words(saved, labels):
+    rows = (f"parcel {n} is late,{'xy'[n % 2]},{label}\n" for n, label in enumerate(labels * 2))
+    cells = read_table(saved("text,,label\n" + "".join(rows))).cells
+    assert (list(cells), len(cells)) == (["text", "Unnamed: 1", "label"], 12)
+
+
+def zipped(file, members):
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file
+
+
+def test_a_packed_table_reads_like_a_plain_one(saved, tmp_path):
+    frame = pd.read_csv(io.StringIO(CLEAN))
+    frame.to_excel(workbook := io.BytesIO(), index=False)
+    tables = {"csv": CLEAN, "xlsx": workbook.getvalue(), "parquet": frame.to_parquet()}
+    tables["json"] = frame.to_json(orient="records")
+    for suffix, content in tables.items():
+        members = {"may/": "", f"may/a.{suffix}": content, "__MACOSX/may/._a": "x"}
+        assert_clean(dataset := read_dataset(zipped(tmp_path / "a.zip", members)))
+        assert_clean(read_dataset(copy := labeled(dataset, tmp_path)))
+        assert copy.name == f"labeled.{suffix}"
+    assert_clean(read_dataset(saved(bz2.compress(CLEAN.encode()), "a.csv.bz2")))
+    assert_clean(read_dataset(saved(lzma.compress(CLEAN.encode()), "a.csv.xz")))
+    with pytest.raises(InputError, match="holds 2 files"):
+        read_dataset(zipped(tmp_path / "a.zip", {"a.csv": CLEAN, "b.csv": CLEAN}))
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_wrapped_records_are_read_and_keep_their_wrapper(saved, tmp_path, indent):
+    records = json.loads(pd.read_csv(io.StringIO(CLEAN)).to_json(orient="records"))
+    document = {"page": 1, "tags": ["new"], "result": {"rows": records}}
+    assert_clean(dataset := read_dataset(saved(json.dumps(document, indent=indent), "a.json")))
+    copy = json.loads(labeled(dataset, tmp_path).read_text("utf-8"))
+    assert [row["label"] for row in copy.pop("result")["rows"]] == ["bad", "good", "bad", "bad"]
+    assert copy == {"page": 1, "tags": ["new"]}
+
+
+def test_one_record_with_the_expected_columns_is_no_wrapper(saved):
+    file = saved(json.dumps({"text": "hi", "spans": [{"at": 1}]}, indent=1), "a.json")
+    (block,) = readers.stream_table(file, None, None, ["text"], "").blocks([])
+    assert block["text"].tolist() == ["hi"]
+
+
+def test_a_new_format_is_one_line_in_a_list(saved, monkeypatch):
+    def read_fixed_width(file):
+        cells = pd.read_fwf(file.path).rename(index=lambda row: row + 2)
+        return table.Table(file.path, cells, save_copy=None)
+
+    monkeypatch.setattr(
+        readers, "FORMATS", [*readers.FORMATS, table.Format((".fwf",), read_fixed_width)]
+    )
+    file = saved("size label\n1.5  a\n2.5  b\n3.5\n", "a.fwf")
+    assert read_dataset(file).labels.tolist() == ["a", "b", None]
+    (block,) = readers.stream_table(file, None, None, ["size"], "").blocks([])
+    assert block["size"].tolist() == [1.5, 2.5, 3.5]
+
+
+@pytest.mark.parametrize(
+    ("name", "odd"),
+    [
+        ("a.csv", ["9999-12-31", "0001-01-01", "2024-05-01"]),
+        ("a.parquet", [datetime.max, datetime.min, datetime(2024, 5, 1)]),
+        ("a.parquet", [b"\xff\x00", b"\xfe", b"ok"]),
+    ],
+)
+def test_far_dates_and_raw_bytes_give_a_result(run, name, odd):
+    sizes = [n % 2 * 9 + n / 50 for n in range(60)]
+    frame = pd.DataFrame({"size": sizes, "odd": odd * 20, "label": ["a", "b"] * 9 + [None] * 42})
+    frame.to_csv(name, index=False) if name == "a.csv" else frame.to_parquet(name)
+    run("fit", name, "--out", "out")
+    assert pd.read_csv("out/predictions.csv")["label"].tolist() == ["a", "b"] * 30

@@ -58,14 +58,13 @@ def check_cell_lengths(source: Path, cells: pd.DataFrame) -> None:
             )
 
 
-def check_unpacked_size(source: Path, limit: int) -> None:
+def check_unpacked_size(source: Path, archive: zipfile.ZipFile, limit: int) -> None:
     """Refuse a zip archive by the size that it declares. Its readers unpack no more than that."""
-    with zipfile.ZipFile(source) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        check_limit(source, size, limit, "bytes when unpacked")
-        for name in archive.namelist():
-            if name.lower().endswith("/sharedstrings.xml"):
-                _check_shared_texts(source, archive, name, size, limit)
+    size = sum(member.file_size for member in archive.infolist())
+    check_limit(source, size, limit, "bytes when unpacked")
+    for name in archive.namelist():
+        if name.lower().endswith("/sharedstrings.xml"):
+            _check_shared_texts(source, archive, name, size, limit)
 
 
 def _check_shared_texts(

@@ -1,6 +1,6 @@
 """A table as its file holds it: whole, or a block of rows at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -60,6 +60,30 @@ class Stream:
             notes += table.notes
 
         return Stream(blocks, table.form)
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A file to read, and what is known of it beforehand."""
+
+    path: Path
+    sheet: str | None = None
+    encoding: str | None = None
+    code_page: str = ""
+    """If given, text is in this one or in Unicode."""
+    expected: Collection[str] = ()
+    """Columns that the table should have. They show its header."""
+
+
+@dataclass(frozen=True)
+class Format:
+    suffixes: tuple[str, ...]
+    """The usual one first."""
+    read: Callable[[TableFile], Table]
+    stream: Callable[[TableFile], Stream] | None = None
+    """Without it, `predict` reads the file whole."""
+    magic: bytes = b""
+    """A pattern for first bytes that prove the format, whatever the suffix."""
 
 
 def block_rows(columns: int) -> int:

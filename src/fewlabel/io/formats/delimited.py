@@ -13,29 +13,41 @@ from fewlabel.errors import InputError
 from fewlabel.io.formats.compact import compacted
 from fewlabel.io.formats.dialect import NO_SEPARATOR, Dialect, find_dialect, read_grids
 from fewlabel.io.formats.formulas import escape_formulas
-from fewlabel.io.formats.text_file import TEXT_SUFFIXES, TextFile, format_suffix
+from fewlabel.io.formats.text_file import TextFile, open_text
 from fewlabel.io.layout.grid import Layout, find_items
 from fewlabel.io.limits import check_shape
+from fewlabel.io.packing import format_suffix
 from fewlabel.io.parsing.cells import as_text
 from fewlabel.io.parsing.locale import table_decimal_mark
 from fewlabel.io.parsing.numbers import plain_floats
-from fewlabel.io.table import LARGE_BYTES, Changes, Form, Stream, Table, change_guard
+from fewlabel.io.table import (
+    LARGE_BYTES,
+    Changes,
+    Form,
+    Format,
+    Stream,
+    Table,
+    TableFile,
+    change_guard,
+)
 
 _USUAL_SHARE = 0.1
 
 
-def stream_delimited(file: TextFile, expected: Collection[str]) -> Stream:
-    dialect = find_dialect(file, expected)
+def stream_delimited(source: TableFile) -> Stream:
+    file = open_text(source, is_streamed=True)
+    dialect = find_dialect(file, source.expected)
 
     def blocks(notes: list[str]) -> Iterator[pd.DataFrame]:
         notes += file.notes()
-        return _read(file, dialect, notes, expected)[1]
+        return _read(file, dialect, notes, source.expected)[1]
 
     return Stream(blocks, Form(dialect.separator, file.code_page))
 
 
-def read_delimited(file: TextFile) -> Table:
+def read_delimited(source: TableFile) -> Table:
     """Read a text table, whatever its separator and line ends."""
+    file = open_text(source)
     path, notes = file.path, file.notes()
     check_unchanged, dialect = change_guard(path), find_dialect(file)
     layout, blocks = _read(file, dialect, notes)
@@ -62,7 +74,7 @@ def read_delimited(file: TextFile) -> Table:
         typed = {name: _typed(values, mark) for name, values in changes.items()}
         new_text = "".join(name + "".join(values.unique()) for name, values in typed.items())
         suffix = format_suffix(path)
-        copy = stem.with_suffix(suffix if suffix in TEXT_SUFFIXES else ".csv")
+        copy = stem.with_suffix(suffix if suffix in DELIMITED.suffixes else ".csv")
         return file.write(copy, copied_text(typed), new_text)
 
     def read_typed() -> pd.DataFrame:
@@ -173,3 +185,6 @@ def _quote(text: pd.Series, separator: str) -> pd.Series:
     if not needs_quotes.any():
         return text
     return text.mask(needs_quotes, '"' + text.str.replace('"', '""') + '"')
+
+
+DELIMITED = Format((".csv", ".tsv", ".tab", ".txt"), read_delimited, stream_delimited)

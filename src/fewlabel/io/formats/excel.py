@@ -3,7 +3,7 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -21,7 +21,8 @@ from python_calamine import (
 from fewlabel.errors import InputError, unknown_name
 from fewlabel.io.layout.grid import find_items
 from fewlabel.io.limits import MAX_TABLE_BYTES, check_shape, check_unpacked_size
-from fewlabel.io.table import Changes, Table
+from fewlabel.io.packing import seekable, unpacked
+from fewlabel.io.table import Changes, Format, Table, TableFile
 
 Rows = list[list[Any]]
 
@@ -36,15 +37,17 @@ _SHEET_FILE = re.compile(r"xl/worksheets/.*\.xml")
 _FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^<>]*(?<!/)>\s*<[^/]')
 
 
-def read_workbook(path: Path, sheet: str | None, expected: Collection[str] = ()) -> Table:
+def read_workbook(source: TableFile) -> Table:
     """Read the named sheet, or else the one that plainly holds the table."""
+    path, content = source.path, seekable(source.path)
     try:
-        if zipfile.is_zipfile(path):
-            check_unpacked_size(path, MAX_TABLE_BYTES)
-            _check_extent(path)
+        if zipfile.is_zipfile(content):
+            with zipfile.ZipFile(content) as archive:
+                check_unpacked_size(path, archive, MAX_TABLE_BYTES)
+                _check_extent(path, archive)
         # From a path, calamine would go by the suffix, which may be wrong.
-        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            sheets = {name: _read_sheet(book, name) for name in _sheet_names(book, sheet)}
+        with unpacked(path) as stream, CalamineWorkbook.from_filelike(stream) as book:
+            sheets = {name: _read_sheet(book, name) for name in _sheet_names(book, source.sheet)}
     except PermissionError:
         raise
     except (CalamineError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
@@ -58,7 +61,7 @@ def read_workbook(path: Path, sheet: str | None, expected: Collection[str] = ())
     check_shape(path, *grid.shape)
     grid = grid.mask(grid == "").infer_objects()
     notes = [f"The table is sheet {name!r}; --sheet picks another."] if len(sheets) > 1 else []
-    layout, blocks = find_items(path, [grid], notes, expected)
+    layout, blocks = find_items(path, [grid], notes, source.expected)
     cells = layout.without_empty_columns(layout.cut(pd.concat(blocks))).infer_objects()
     columns = {column: layout.columns[column] for column in cells.columns}
 
@@ -79,22 +82,21 @@ def read_workbook(path: Path, sheet: str | None, expected: Collection[str] = ())
     return Table(path, cells, save_copy, notes, read_typed=read_typed if merged else None)
 
 
-def _check_extent(path: Path) -> None:
+def _check_extent(path: Path, archive: zipfile.ZipFile) -> None:
     """One cell in the far corner makes a tiny file that would fill all memory when read.
 
     A sheet's declared size is no guide: it counts the empty cells that only have a format.
     """
-    with zipfile.ZipFile(path) as archive:
-        for name in filter(_SHEET_FILE.fullmatch, archive.namelist()):
-            last_row, letters, text = 0, {b""}, b""
-            with archive.open(name) as file:
-                while block := file.read(2**22):
-                    text = text[-200:] + block
-                    if cells := _FILLED_CELL.findall(text):
-                        last_row = max(last_row, int(cells[-1][1]))
-                        letters.update(column for column, _ in cells)
-            last = max(letters, key=lambda column: (len(column), column))
-            check_shape(path, last_row, sum((c - 64) * 26**n for n, c in enumerate(last[::-1])))
+    for name in filter(_SHEET_FILE.fullmatch, archive.namelist()):
+        last_row, letters, text = 0, {b""}, b""
+        with archive.open(name) as file:
+            while block := file.read(2**22):
+                text = text[-200:] + block
+                if cells := _FILLED_CELL.findall(text):
+                    last_row = max(last_row, int(cells[-1][1]))
+                    letters.update(column for column, _ in cells)
+        last = max(letters, key=lambda column: (len(column), column))
+        check_shape(path, last_row, sum((c - 64) * 26**n for n, c in enumerate(last[::-1])))
 
 
 def _sheet_names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
@@ -143,7 +145,7 @@ def _editable(path: Path, name: str, rows: Rows) -> Any:
     import openpyxl
 
     # openpyxl fails in many ways on other formats, and on some styles that calamine passes over.
-    with suppress(Exception), path.open("rb") as stream:
+    with suppress(Exception), unpacked(path) as stream:
         # Formulas become their values: saved as formulas, they would lose them.
         book = openpyxl.load_workbook(stream, data_only=True)
         if name in book:
@@ -180,3 +182,10 @@ def _put(sheet: Any, row: int, column: int, value: object) -> None:
         cell.data_type = "s"  # Or text that starts with = would be a formula.
     else:
         cell.value = value.replace(tzinfo=None) if isinstance(value, datetime) else value
+
+
+WORKBOOK = Format(
+    (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    read_workbook,
+    magic=rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+)

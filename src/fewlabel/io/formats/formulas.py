@@ -21,6 +21,11 @@ def unescape_formulas(text: pd.Series) -> pd.Series:
     return text.mask(quoted & _is_risky(text), text.str[1:]) if quoted.any() else text
 
 
+def without_guards(text: pd.Series) -> pd.Series:
+    """Programs write `="007"` so that Excel keeps the zeros."""
+    return text.mask(text.str.fullmatch(r'="[\w .:/-]+"'), text.str[2:-1])
+
+
 def _is_risky(text: pd.Series) -> pd.Series:
     risky = text.str.contains(_FORMULA)
     return risky & ~text.str.fullmatch(_SIGNED_NUMBER) if risky.any() else risky

@@ -1,10 +1,11 @@
-"""JSON Lines files, and JSON files that hold one list of records."""
+"""JSON Lines files, and JSON documents that hold one list of records.
+
+Python's `json` parses. Arrow's reader refuses a key whose values differ in type.
+"""
 
 import json
 import re
 from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,96 +13,78 @@ from typing import Any
 import pandas as pd
 
 from fewlabel.errors import InputError
-from fewlabel.io.formats.text_file import TextFile, format_suffix
+from fewlabel.io.formats.text_file import TextFile, open_text
+from fewlabel.io.layout.header import has_names
 from fewlabel.io.limits import MAX_JSON_DEPTH, check_limit, check_shape
-from fewlabel.io.table import Changes, Form, Stream, Table
+from fewlabel.io.packing import format_suffix
+from fewlabel.io.table import Changes, Form, Format, Stream, Table, TableFile
 from fewlabel.runtime.memory import require_memory
 
 Record = dict[str, Any]
 
 _PIECE_LENGTH = 2**22
 _MEMORY_A_BYTE = 4  # At least: each value becomes a Python object.
+_TWO_LINES = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\S")
 # JSON can spell half of an emoji, which no encoding can hold.
 _HALF_A_LETTER = re.compile("[\ud800-\udfff]")
 
 
-def stream_json(file: TextFile) -> Stream:
-    if _is_list(file):  # It is parsed in one go.
-        return Stream.of(read_json(replace(file, is_streamed=False)))
+def stream_json(source: TableFile) -> Stream:
+    file = open_text(source, is_streamed=True)
+    if not _has_lines(file):  # A document is parsed in one go.
+        return Stream.of(read_json(source))
 
     def blocks(notes: list[str]) -> Iterator[pd.DataFrame]:
         notes += file.notes()
-        return (_cells(file.path, records) for records in _records(file))
+        return (_cells(file.path, records) for records in _lines(file) if records)
 
     return Stream(blocks, Form(encoding=file.code_page), has_header=False)
 
 
-def read_json(file: TextFile) -> Table:
+def read_json(source: TableFile) -> Table:
     """Read a record for each item. `{"user": {"age": 3}}` gives the column `user.age`."""
-    path, is_list = file.path, _is_list(file)
+    path, file = source.path, open_text(source)
     cure = "Save it as CSV or Parquet, which need far less."
     require_memory(_MEMORY_A_BYTE * file.size, f"Reading {path}", cure)
-    if not is_list:  # Counting is far quicker than parsing.
+    document, listed = None, []
+    if _has_lines(file):  # Counting is far quicker than parsing.
         check_shape(path, sum(f"\n{piece}".count("\n{") for piece in file.pieces(_PIECE_LENGTH)), 1)
-    records: dict[int, Record] = {}
-    for block in _records(file):
-        records |= block
-        check_shape(path, len(records), max(map(len, block.values())))
+        records = {number: record for block in _lines(file) for number, record in block.items()}
+    else:
+        document = _parse(path, "".join(file.pieces(_PIECE_LENGTH)).rstrip() or "[]", 1)
+        listed = _list_in(source, document)
+        records = dict(enumerate(listed, 1))
 
     def save_copy(stem: Path, changes: Changes) -> Path:
         changed = dict(records)
         for name, values in changes.items():
             for number, value in values.items():
                 changed[number] = _with_value(changed[number], name, value)
-        lines = [json.dumps(record, ensure_ascii=False) for record in changed.values()]
-        text = "[\n" + ",\n".join(lines) + "\n]\n" if is_list else "\n".join([*lines, ""])
+        lines = (json.dumps(record, ensure_ascii=False) for record in changed.values())
+        if document is None or document is records[1]:
+            text = "\n".join([*lines, ""])
+        elif document is listed:
+            text = "[\n" + ",\n".join(lines) + "\n]\n"
+        else:
+            listed[:] = changed.values()
+            text = json.dumps(document, ensure_ascii=False, indent=1) + "\n"
         text = _HALF_A_LETTER.sub(lambda half: f"\\u{ord(half[0]):x}", text)
         suffix = format_suffix(path)
         return file.write(stem.with_suffix(suffix if "json" in suffix else ".jsonl"), [text], text)
 
-    cells = _cells(path, records)
-    _check_not_wrapped(path, records)
-    if cells.empty:
-        raise _empty(path)
+    if (cells := _cells(path, records)).empty:
+        raise InputError(f"{path} is empty. Give a JSON object on each line.")
     return Table(path, cells, save_copy, file.notes(), Form(encoding=file.code_page))
 
 
-def _check_not_wrapped(path: Path, records: dict[int, Record]) -> None:
-    if len(records) == 1 and not _is_flat(*records.values()):
-        raise InputError(
-            f"{path} holds the whole table in one object. Give one object for each item, "
-            'in a list or each on its own line; in pandas, use orient="records".'
-        )
+def _has_lines(file: TextFile) -> bool:
+    """Whether the first line is a whole object, and more follows."""
+    pieces = file.pieces(1000)
+    return bool(_TWO_LINES.match(next(pieces, "") + next(pieces, "")))
 
 
-def _is_list(file: TextFile) -> bool:
-    with closing(file.pieces(1000)) as pieces:
-        return next(pieces, "").lstrip().startswith("[")
-
-
-def _empty(path: Path) -> InputError:
-    return InputError(f"{path} is empty. Give a JSON object on each line.")
-
-
-def _records(file: TextFile) -> Iterator[dict[int, Record]]:
-    """Blocks of records by their numbers: their lines, or their places in the list."""
-    is_empty = True
-    for values in filter(None, _values(file)):
-        for number, value in values.items():
-            if not isinstance(value, dict):
-                raise InputError(
-                    f'{file.path}, record {number}, should be an object like {{"text": "hi"}}.'
-                )
-        is_empty = False
-        yield values
-    if is_empty:
-        raise _empty(file.path)
-
-
-def _values(file: TextFile) -> Iterator[dict[int, Any]]:
-    if _is_list(file):
-        yield dict(enumerate(_parse(file.path, "".join(file.pieces(_PIECE_LENGTH)), 1), 1))
-        return
+def _lines(file: TextFile) -> Iterator[dict[int, Any]]:
+    """Blocks of records by the numbers of their lines."""
     first = 1
     for piece in file.pieces(_PIECE_LENGTH):
         lines = piece.replace("\r\n", "\n").replace("\r", "\n").split("\n")
@@ -110,7 +93,31 @@ def _values(file: TextFile) -> Iterator[dict[int, Any]]:
         first += len(lines) - 1
 
 
-def _cells(path: Path, records: dict[int, Record]) -> pd.DataFrame:
+def _list_in(source: TableFile, document: Any) -> list[Any]:
+    """A document's records: itself, or the list nearest its top, as in `{"data": [...]}`."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    names = [name for name, _ in _flatten(source.path, document)]
+    if _is_flat(document) or (source.expected and has_names(names, source.expected)):
+        return [document]
+    level, lists = [document], []
+    while level and not lists:
+        values = [value for inner in level for value in inner.values()]
+        lists = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
+        level = [value for value in values if isinstance(value, dict)]
+    if len(lists) != 1:
+        held = "several tables" if lists else "the whole table"
+        raise InputError(
+            f"{source.path} holds {held} in one object. "
+            'Give one list, with an object for each item; in pandas, use orient="records".'
+        )
+    return lists[0]
+
+
+def _cells(path: Path, records: dict[int, Any]) -> pd.DataFrame:
+    for number, record in records.items():
+        if not isinstance(record, dict):
+            raise InputError(f'{path}, record {number}, should be an object like {{"text": "hi"}}.')
     rows = [r if _is_flat(r) else dict(_flatten(path, r)) for r in records.values()]
     names = list(dict.fromkeys(chain.from_iterable(rows)))
     check_shape(path, len(rows), len(names))
@@ -148,26 +155,19 @@ def _parse(path: Path, text: str, first_line: int) -> Any:
         ) from None
 
 
-def _flatten(path: Path, value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+def _flatten(path: Path, value: Any, name: str = "", depth: int = 0) -> list[tuple[str, Any]]:
     check_limit(path, depth, MAX_JSON_DEPTH, "levels of nesting")
+    cells = []
     for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+        if not isinstance(inner, dict | list):
+            cells.append((f"{name}{key}", inner))
+            continue
+        parts = _flatten(path, inner, f"{name}{key}.", depth + 1)
         # A list of numbers is a vector. Any other list, such as of tags, is a text.
-        first = next((v for v in inner if v is not None), None) if isinstance(inner, list) else None
-        is_vector = isinstance(first, int | float)
-        if isinstance(inner, dict) or is_vector:
-            yield from _flatten(path, inner, f"{name}{key}.", depth + 1)
-        elif isinstance(inner, list):
-            _check_depth(path, inner, depth + 1)
-            yield f"{name}{key}", ", ".join(map(str, inner))
-        else:
-            yield f"{name}{key}", inner
-
-
-def _check_depth(path: Path, value: Record | list[Any], depth: int) -> None:
-    check_limit(path, depth, MAX_JSON_DEPTH, "levels of nesting")
-    for inner in value.values() if isinstance(value, dict) else value:
-        if isinstance(inner, dict | list):
-            _check_depth(path, inner, depth + 1)
+        is_vector = isinstance(next((v for v in inner if v is not None), None), int | float)
+        is_text = isinstance(inner, list) and not is_vector
+        cells += [(f"{name}{key}", ", ".join(map(str, inner)))] if is_text else parts
+    return cells
 
 
 def _with_value(record: Record, name: str, value: object) -> Record:
@@ -175,3 +175,11 @@ def _with_value(record: Record, name: str, value: object) -> Record:
     if inner and name not in record and isinstance(record.get(outer), dict):
         return {**record, outer: _with_value(record[outer], inner, value)}
     return {**record, name: value}
+
+
+JSON = Format(
+    (".jsonl", ".ndjson", ".json"),
+    read_json,
+    stream_json,
+    magic=rb'(?:\xef\xbb\xbf)?\[?\s*\{\s*"[^"]*"\s*:',
+)

@@ -18,7 +18,8 @@ from fewlabel.io.table import block_rows
 def read_arrays(path: Path, *choices: tuple[str, ...]) -> dict[str, Array]:
     """The arrays of the first choice of names that the file has, in any letter case."""
     try:
-        check_unpacked_size(path, MAX_ARRAY_BYTES)
+        with zipfile.ZipFile(path) as archive:
+            check_unpacked_size(path, archive, MAX_ARRAY_BYTES)
         with np.load(path, allow_pickle=False) as arrays:
             stored = {name.lower(): name for name in arrays.files}
             for names in choices:

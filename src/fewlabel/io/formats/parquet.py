@@ -11,13 +11,16 @@ import pyarrow.parquet as pq
 
 from fewlabel.errors import InputError
 from fewlabel.io.limits import MAX_ARRAY_BYTES, MAX_CELLS, check_limit, check_shape
+from fewlabel.io.packing import seekable
 from fewlabel.io.parsing.cells import as_text, unique_names
 from fewlabel.io.table import (
     HEAD_ROWS,
     LARGE_BYTES,
     Changes,
+    Format,
     Stream,
     Table,
+    TableFile,
     block_rows,
     change_guard,
 )
@@ -32,7 +35,9 @@ _WHOLE_TYPES = {
 }
 
 
-def stream_parquet(path: Path) -> Stream:
+def stream_parquet(source: TableFile) -> Stream:
+    path = source.path
+
     def blocks(notes: list[str]) -> Iterator[pd.DataFrame]:
         row, widths = 1, None
         for table in _parts(path):
@@ -43,9 +48,9 @@ def stream_parquet(path: Path) -> Stream:
     return Stream(blocks)
 
 
-def read_parquet(path: Path) -> Table:
+def read_parquet(source: TableFile) -> Table:
     """Read a Parquet file. A vector column `v` gives the columns `v.0`, `v.1` and so on."""
-    check_unchanged = change_guard(path)
+    path, check_unchanged = source.path, change_guard(source.path)
     with _opened(path) as file:
         _check_size(path, file.metadata)
         stored = file.read()
@@ -82,7 +87,7 @@ def _check_size(path: Path, about: pq.FileMetaData) -> None:
     size = sum(chunk.total_uncompressed_size for chunk in chunks)
     check_limit(path, size, MAX_ARRAY_BYTES, "bytes when unpacked")
     texts = {c.path_in_schema for c in chunks if c.physical_type == "BYTE_ARRAY"}
-    with pq.ParquetFile(path, read_dictionary=list(texts)) as file:
+    with pq.ParquetFile(seekable(path), read_dictionary=list(texts)) as file:
         for batch in file.iter_batches(columns=list(texts)) if texts else ():
             for column in batch.columns:
                 if isinstance(column, pa.DictionaryArray):
@@ -96,7 +101,7 @@ def _check_size(path: Path, about: pq.FileMetaData) -> None:
 def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         # Without a buffer of fixed size, a whole row group is read at once.
-        with pq.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
+        with pq.ParquetFile(seekable(path), buffer_size=2**16, pre_buffer=False) as file:
             if not file.metadata.num_rows:
                 raise InputError(f"{path} has no rows. Add a row for each item.")
             yield file
@@ -188,3 +193,6 @@ def _changed(column: pa.ChunkedArray, values: pd.Series) -> pa.Array:
         return pa.array(merged.tolist(), column.type)
     except pa.ArrowException:
         return pa.array(as_text(merged))
+
+
+PARQUET = Format((".parquet", ".pq"), read_parquet, stream_parquet, magic=rb"PAR1\x15")

@@ -1,20 +1,18 @@
-"""Bytes to text and back, gzipped or not, a piece at a time."""
+"""Bytes to text and back, a piece at a time."""
 
 import codecs
 import gzip
 import io
 import re
-import zlib
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
 
 from fewlabel.errors import InputError
 from fewlabel.io.limits import MAX_TABLE_BYTES, check_limit
+from fewlabel.io.packing import packing_of, unpacked
+from fewlabel.io.table import TableFile
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json")
 _LONGEST_LINE = 2**30
 _SAMPLE_BYTES = 2**18
 _USUAL_PACKING = 3
@@ -25,6 +23,9 @@ _CODE_PAGES = (
     "gb18030 big5hkscs cp932 shift_jis_2004 euc_jis_2004 iso2022_jp_2 cp949 euc_kr "
     "mac-roman koi8-r koi8-u iso8859-2 iso8859-5 iso8859-7 cp850 cp866"
 )
+_SURE, _FAIRLY_SURE, _CLEAR_LEAD = 0.2, 0.04, 1.5
+"""chardet's own bar; and the score, and the lead over any other reading, that a few words need.
+On tables with two class names in eleven languages, no wrong guess reached both."""
 _CURE = "Name its encoding with --encoding, or save it as UTF-8."
 
 
@@ -38,14 +39,12 @@ class TextFile:
     @property
     def code_page(self) -> str:
         """The encoding if it is one that cannot be told for sure from the bytes, else ""."""
-        return (
-            "" if codecs.lookup(self.encoding).name.startswith(("ascii", "utf")) else self.encoding
-        )
+        return "" if _is_unicode(self.encoding) else self.encoding
 
     @property
     def size(self) -> int:
         """About how many bytes the text has."""
-        return self.path.stat().st_size * (_USUAL_PACKING if _is_gzipped(self.path) else 1)
+        return self.path.stat().st_size * (_USUAL_PACKING if packing_of(self.path) else 1)
 
     def notes(self) -> list[str]:
         note = f"The text was read as {self.encoding}; if letters look wrong, use --encoding."
@@ -55,11 +54,12 @@ class TextFile:
         """The text in whole lines, about `size` characters at a time."""
         is_first, is_fenced = True, False
         try:
-            with self._open() as file:
+            with unpacked(self.path) as stream:
+                file = io.TextIOWrapper(stream, self.encoding, newline="")
                 while text := file.read(size):
                     text += (rest := file.readline(_LONGEST_LINE + 1))
                     check_limit(self.path, len(rest), _LONGEST_LINE, "characters in a line")
-                    _check_size(self.path, file.buffer.tell(), self.is_streamed)
+                    _check_size(self.path, stream.tell(), self.is_streamed)
                     if "\ufeff" in text:  # Files that were joined end to end each have one.
                         text = re.sub("(?<![^\r\n])\ufeff", "", text)
                     # A table copied from Markdown comes between lines of backticks.
@@ -88,60 +88,54 @@ class TextFile:
             stream.writelines(codecs.iterencode(pieces, encoding))
         return file
 
-    @contextmanager
-    def _open(self, errors: str = "strict") -> Iterator[TextIO]:
-        with unpacked(self.path) as stream:
-            yield io.TextIOWrapper(stream, self.encoding, errors, newline="")
-
     def _first_bad_line(self) -> int:
         try:
-            with self._open("replace") as file:
-                return next((n for n, line in enumerate(file, 1) if "\ufffd" in line), 1)
+            with unpacked(self.path) as stream:
+                lines = io.TextIOWrapper(stream, self.encoding, "replace")
+                return next((n for n, line in enumerate(lines, 1) if "\ufffd" in line), 1)
         except UnicodeError:  # UTF-16 with no byte-order mark.
             return 1
 
 
-def open_text(
-    path: Path, encoding: str | None, *, is_streamed: bool = False, code_page: str = ""
-) -> TextFile:
-    """The file in the given encoding, or else the detected one.
-
-    With a `code_page`, the file is in that one or in Unicode.
-    """
-    import chardet
-
-    _check_size(path, path.stat().st_size, is_streamed)
-    if not encoding:
-        candidates = f"{_UNICODE} {code_page or _CODE_PAGES}".split()
-        sample = _telling_bytes(path, is_streamed)
-        encoding = chardet.detect(sample, include_encodings=candidates)["encoding"]
-    if encoding is None:
-        raise InputError(f"{path} does not look like text. {_CURE}")
+def open_text(file: TableFile, is_streamed: bool = False) -> TextFile:
+    """The file in the given encoding, or else the detected one."""
+    _check_size(file.path, file.path.stat().st_size, is_streamed)
+    encoding = file.encoding or _detect(file, _telling_bytes(file.path, is_streamed))
     try:
         "".encode(encoding)
     except LookupError:
         raise InputError(f"There is no encoding {encoding!r}. Try utf-8, cp1252 or gbk.") from None
-    return TextFile(path, encoding, is_streamed)
+    return TextFile(file.path, encoding, is_streamed)
 
 
-def format_suffix(path: Path) -> str:
-    """The suffix that names the format: `.csv` for `Data.CSV.gz`."""
-    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).suffix.lower()
+def _detect(file: TableFile, sample: bytes) -> str:
+    """chardet's guess, if it is sure, or if the text then reads as in the commonest code page."""
+    import chardet
+
+    candidates = f"{_UNICODE} {file.code_page or _CODE_PAGES}".split()
+    guess = chardet.detect(sample, include_encodings=candidates)
+    if (encoding := guess["encoding"]) is None:
+        raise InputError(f"{file.path} does not look like text. {_CURE}")
+    is_western = sample.decode(encoding, "replace") == sample.decode("cp1252", "replace")
+    if file.code_page or _is_unicode(encoding) or is_western or guess["confidence"] >= _SURE:
+        return encoding
+    # Numbers drown the few words that tell, so it is asked again about those alone.
+    words = b" ".join(cell for cell in re.split(rb"[,;\t\r\n]", sample) if not cell.isascii())
+    readings: dict[str, tuple[str, float]] = {}
+    for one in chardet.detect_all(words, True, include_encodings=candidates):
+        name = one["encoding"] or encoding
+        readings.setdefault(words.decode(name, "replace"), (name, one["confidence"]))
+    (encoding, score), *rivals = readings.values()
+    if score < max([_FAIRLY_SURE, *(_CLEAR_LEAD * other for _, other in rivals)]):
+        raise InputError(
+            f"{file.path} is not UTF-8, and has too few words to tell its encoding by. {_CURE} "
+            "Excel saves cp1252 in Western Europe and the Americas, gbk in China, cp932 in Japan."
+        )
+    return encoding
 
 
-def _is_gzipped(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
-
-
-@contextmanager
-def unpacked(path: Path) -> Iterator[Any]:
-    """The file's bytes as a stream, whatever its name says of packing."""
-    try:
-        with gzip.open(path) if _is_gzipped(path) else path.open("rb") as stream:
-            yield stream
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{path} is not a whole gzip file. Copy or pack it again.") from None
+def _is_unicode(encoding: str) -> bool:
+    return codecs.lookup(encoding).name.startswith(("ascii", "utf"))
 
 
 def _telling_bytes(path: Path, is_streamed: bool) -> bytes:

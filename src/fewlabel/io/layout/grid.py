@@ -9,7 +9,7 @@ import pandas as pd
 
 from fewlabel.errors import InputError
 from fewlabel.io.layout.header import find_header
-from fewlabel.io.layout.row_filter import Sieve
+from fewlabel.io.layout.row_filter import RowFilter
 from fewlabel.io.parsing.cells import as_text, as_texts, unique_names
 from fewlabel.io.table import regrouped
 
@@ -61,8 +61,8 @@ def find_items(
     names = unique_names([*top.iloc[at], *[""] * len(spare)])
     columns = sorted(zip(names, [*top.columns, *spare], strict=True), key=lambda pair: pair[1])
     layout = Layout(first.iloc[at], dict(columns), names[top.shape[1] :])
-    sieve = Sieve(source, top.iloc[: at + 1], top.iloc[at + 1 :])
-    return layout, sieve.items(chain([(first.iloc[at + 1 :], is_last)], blocks), notes)
+    row_filter = RowFilter(source, top.iloc[: at + 1], top.iloc[at + 1 :])
+    return layout, row_filter.items(chain([(first.iloc[at + 1 :], is_last)], blocks), notes)
 
 
 def _without_empty_rows(grid: pd.DataFrame) -> pd.DataFrame:

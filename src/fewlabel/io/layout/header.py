@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fewlabel.arrays import Mask
 from fewlabel.errors import InputError
 from fewlabel.io.parsing.cells import as_text, name_key, unique_names
 from fewlabel.io.parsing.numbers import are_numbers, read_numbers
@@ -40,11 +41,21 @@ def _header_position(top: pd.DataFrame) -> int:
     wide = (filled.sum(axis=1) >= min(2, filled.sum(axis=1).max())) & ~is_detail
     share = filled[:, usual].sum(axis=1) / max(1, usual.sum())
     complete = int(np.argmax(wide & (share == 1)))
-    # If that row holds numbers it is data, under a header that lacks a name or two.
-    incomplete = np.flatnonzero((wide & (share > 0.5))[:complete])
-    if len(incomplete) and are_numbers(top.iloc[complete])[1:].any():
-        return int(incomplete[-1])
-    return complete
+    # That row may be the first item, under a header that lacks a name or two. Unlike a title,
+    # such a header reaches the last column.
+    earlier = np.flatnonzero((wide & ((share > 0.5) | (share == 0.5) & filled[:, -1]))[:complete])
+    if not len(earlier):
+        return complete
+    header, row = int(earlier[-1]), top.iloc[complete]
+    has_values = _recurring(row, top.iloc[complete + 1 :]).any() or not filled[complete, -1]
+    is_item = are_numbers(row)[1:].any() or (filled[header, -1] and has_values)
+    return header if is_item else complete
+
+
+def _recurring(row: pd.Series, below: pd.DataFrame) -> Mask:
+    """Which cells come again in their column, other than in a repeat of the whole row."""
+    alike = below[row.index].to_numpy() == row.to_numpy(object)
+    return alike[~alike.all(axis=1)].any(axis=0) & (row != "").to_numpy(bool)
 
 
 def _holds_data(row: pd.Series, below: pd.DataFrame) -> bool:
@@ -59,7 +70,6 @@ def _holds_data(row: pd.Series, below: pd.DataFrame) -> bool:
     if in_order and len(steps):
         return False
     # One sign is not enough: a column of spam and ham may be called `spam`, or be a question.
-    alike = below[names.index].to_numpy() == names.to_numpy(object)
-    recurs = alike[~alike.all(axis=1)].any(axis=0) & ~is_number
+    recurs = _recurring(names, below) & ~is_number
     is_sentence = (names.str.count(" ") >= 3).to_numpy()
     return bool(recurs.any() and (recurs | is_number | is_sentence).mean() > 0.7)
