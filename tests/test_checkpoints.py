@@ -63,7 +63,7 @@ def assert_resumes(fit, make, x=X, y=Y, stop_at=10):
 
 @pytest.mark.parametrize("name", NETWORK_METHODS)
 def test_a_resumed_run_ends_exactly_as_an_unbroken_one(fit, name, tmp_path, monkeypatch):
-    monkeypatch.setattr(graph_distill, "FEWEST_STEPS_A_ROUND", 4)
+    monkeypatch.setattr(graph_distill, "FEWEST_STEPS_PER_ROUND", 4)
     assert_resumes(fit, lambda: quick(name, max_steps=20))
     assert not (tmp_path / "kept").exists()
 
@@ -104,7 +104,7 @@ def test_two_unseeded_runs_in_one_block_are_two_runs(tmp_path):
 
 
 def test_a_run_on_a_time_budget_carries_on_with_the_sample_that_it_began_with(fit, monkeypatch):
-    monkeypatch.setattr(graph_distill, "NODES_A_SECOND", 0.1)
+    monkeypatch.setattr(graph_distill, "NODES_PER_SECOND", 0.1)
     fit(quick("graph-distill", max_steps=20, time_budget=400), stop_at=15)
     model = quick("graph-distill", max_steps=20, time_budget=600)
     assert len(fit(model)) == 5

@@ -61,9 +61,8 @@ class Gaussians(Stored, tag="Gaussians"):
 
     def log_prior(self, ridge: float, ridge_rows: float) -> float:
         """The log-likelihood of the imaginary rows, up to a constant."""
-        return ridge_rows * (
-            np.log(self._diagonals()).sum() - ridge * (self.whiteners**2).sum() / 2
-        )
+        per_row = np.log(self._diagonals()).sum() - ridge * (self.whiteners**2).sum() / 2
+        return ridge_rows * per_row
 
     def _diagonals(self) -> Floats:
         return self.whiteners if self.whiteners.ndim == 2 else self.whiteners.diagonal(0, 1, 2)

@@ -57,7 +57,7 @@ def program():
 
 
 loop._Run.advance, batches._draw = watched_advance, watched_draw
-graph_distill.FEWEST_STEPS_A_ROUND = 4
+graph_distill.FEWEST_STEPS_PER_ROUND = 4
 tuning._own_precision = lambda *_: torch.float16 if RANK else None  # As on unlike machines.
 with checkpoints(f"around-{RANK}", every=0) if RANK else nullcontext():
     distributed(program)

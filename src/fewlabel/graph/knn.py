@@ -12,7 +12,7 @@ from fewlabel.labels import UNLABELED
 from fewlabel.runtime.memory import require_memory
 from fewlabel.runtime.parallel import blocks, stack_blocks
 
-BYTES_AN_EDGE = 60
+BYTES_PER_EDGE = 60
 """At the peak of building a graph and solving on it."""
 CACHED_NODES = 30_000
 """A larger graph gives neighbours near numbers, or its solvers would mostly wait for memory."""
@@ -29,7 +29,7 @@ class Graph:
         size = len(self.row_of_node)
         k = min(neighbors + 1, size)
         work = f"A graph of {size:,} items with {k - 1:,} neighbours each"
-        require_memory(BYTES_AN_EDGE * size * k + 2 * x.nbytes, work, FEWER_NEIGHBORS)
+        require_memory(BYTES_PER_EDGE * size * k + 2 * x.nbytes, work, FEWER_NEIGHBORS)
         self.points = x[self.row_of_node]
         rows, distances = nearest(self.points, self.points, k, device)
         halves = edge_weights(distances) / 2

@@ -34,9 +34,7 @@ def nearest(
     A large search on the processor is approximate: with fewer `cells` it is quicker and rougher.
     """
     k, pairs = min(k, len(points)), len(queries) * len(points)
-    if (
-        len(queries) * k > 10**6
-    ):  # Asking for the free memory would take longer than small searches.
+    if len(queries) * k > 10**6:  # Asking for the free memory takes longer than a small search.
         work = f"Finding {k:,} neighbours for each of {len(queries):,} items"
         require_memory(16 * len(queries) * k + points.nbytes, work, FEWER_NEIGHBORS)
     if points.shape[1] <= TREE_DIMENSIONS:

@@ -34,7 +34,7 @@ from fewlabel.methods.parameters import Seed, check_parameters
 from fewlabel.runtime.memory import require_memory
 from fewlabel.store.model import write_model
 
-BYTES_A_PROBABILITY = 16
+BYTES_PER_PROBABILITY = 16
 """The least that any method needs for each item and class."""
 
 
@@ -103,7 +103,7 @@ class Method(Estimator):
         warn_of_two_marks(labels, self.classes_, codes)
         count, known = len(self.classes_), codes != UNLABELED
         require_memory(
-            BYTES_A_PROBABILITY * len(codes) * count,
+            BYTES_PER_PROBABILITY * len(codes) * count,
             f"Labelling {len(codes):,} items with {count:,} classes",
             "Check that the labels are classes, or fit on a sample and predict the rest in parts.",
         )

@@ -70,8 +70,7 @@ class NetworkMethod(Method):
     time_budget
         Training ends after this many seconds, and every schedule scales to that.
     usual_steps
-        The updates for (vectors, images) without `max_steps` or `time_budget`. Small data gets
-        fewer.
+        Updates for (vectors, images) without `max_steps` or `time_budget`. Small data gets fewer.
     batch_size
         Labelled items a step. Processes share the step.
     unlabeled_ratio
@@ -204,17 +203,16 @@ class NetworkMethod(Method):
             network = placed_on(device, self._new_network())
             checkpoints = checkpoints_of(partial(self._run_name, x, codes, seed))
             plan = replace(self._plan(data, network), checkpoints=checkpoints)
-            require_room_for_steps(network, data, self._items_a_step(data), plan.precision)
+            require_room_for_steps(network, data, self._items_per_step(data), plan.precision)
             if self.time_budget:
-                plan = plan.shortened(
-                    seconds_to_predict(network, x, device) + perf_counter() - start
-                )
+                spent = seconds_to_predict(network, x, device) + perf_counter() - start
+                plan = plan.shortened(spent)
             if self.pretrain_steps:
                 self._pretrain(network, data, plan)
                 plan = replace(plan, seconds=plan.seconds and plan.seconds * 0.75)
             return self._train(network, data, plan, x)
 
-    def _items_a_step(self, data: TrainingSet) -> int:
+    def _items_per_step(self, data: TrainingSet) -> int:
         return data.batch_size + data.unlabeled_size
 
     def _run_name(self, x: Array, codes: Ints, seed: int) -> str:
@@ -240,10 +238,8 @@ class NetworkMethod(Method):
 
     def _pretrain(self, network: nn.Module, data: TrainingSet, plan: Plan) -> None:
         seconds = plan.seconds and plan.seconds * 0.25
-        plan = replace(
-            plan, steps=self.pretrain_steps, seconds=seconds, averaging=0, adversary=None
-        )
-        pretrain(network, data, plan, self.pretrain_masking)
+        plan = replace(plan, seconds=seconds, averaging=0, adversary=None)
+        pretrain(network, data, replace(plan, steps=self.pretrain_steps), self.pretrain_masking)
 
     def _predict_proba(self, x: Array) -> Floats:
         return self.probabilities(logits_of(self.network_, x, find_device(self.device))).numpy()

@@ -21,5 +21,5 @@ class Supervised(NetworkMethod):
     def loss(self, step: Step) -> Loss:
         return Loss(self.labeled_loss(step.logits(step.x)[0], step))
 
-    def _items_a_step(self, data: TrainingSet) -> int:
-        return super()._items_a_step(data) if self.entropy_weight else data.batch_size
+    def _items_per_step(self, data: TrainingSet) -> int:
+        return super()._items_per_step(data) if self.entropy_weight else data.batch_size

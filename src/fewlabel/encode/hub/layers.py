@@ -9,17 +9,17 @@ from torch.nn import functional
 
 from fewlabel.runtime.devices import low_precision
 
-TOKENS_A_THREAD, MOST_TOKENS = 1024, 32_768
+TOKENS_PER_THREAD, MOST_TOKENS = 1024, 32_768
 SHORT = 100
 """On rows shorter than this, a processor's softmax is quicker in float32 than in bfloat16."""
 
 Batch = TypeVar("Batch")
 
 
-def tokens_a_batch(device: torch.device) -> int:
+def tokens_per_batch(device: torch.device) -> int:
     """A processor is quickest while a batch stays in its caches, an accelerator when it is full."""
     on_cpu = device.type == "cpu"
-    return min(TOKENS_A_THREAD * torch.get_num_threads(), MOST_TOKENS) if on_cpu else MOST_TOKENS
+    return min(TOKENS_PER_THREAD * torch.get_num_threads(), MOST_TOKENS) if on_cpu else MOST_TOKENS
 
 
 def has_onednn(device: torch.device) -> bool:
@@ -40,7 +40,7 @@ class Linear:
         self.weight = weight.detach().to(self.dtype).contiguous()
         self.bias = None if bias is None else bias.detach().to(self.dtype)
         if self.packed:
-            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, TOKENS_A_THREAD)
+            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, TOKENS_PER_THREAD)
 
     def __call__(self, x: Tensor) -> Tensor:
         x = x.to(self.dtype)
@@ -78,10 +78,10 @@ class Attention:
     def __init__(self, project: Linear, heads: int) -> None:
         self.project, self.heads = project, heads
 
-    def __call__(self, x: Tensor, mask: Tensor | None = None, asking: int | None = None) -> Tensor:
-        """The result for the first `asking` tokens, or all. `mask` is added to the scores."""
+    def __call__(self, x: Tensor, mask: Tensor | None = None, first: int | None = None) -> Tensor:
+        """The result for the `first` so many tokens, or all. `mask` is added to the scores."""
         parts = self.project(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        query, key, value = parts[0, :, :, :asking], parts[1], parts[2]
+        query, key, value = parts[0, :, :, :first], parts[1], parts[2]
         mask = None if mask is None else mask.to(query.dtype)
         if x.is_cpu and query.dtype == torch.bfloat16:  # Here the fused kernel takes twice as long.
             # Centred keys give the same weights from smaller scores, which round more finely.
@@ -94,7 +94,7 @@ class Attention:
         return mixed.transpose(1, 2).flatten(2)
 
 
-def quickened(model: nn.Module, run: Callable[[Batch], Tensor]) -> Callable[[Batch], Tensor]:
+def accelerated(model: nn.Module, run: Callable[[Batch], Tensor]) -> Callable[[Batch], Tensor]:
     """`run`, which calls a library's `model`, with quick linear layers and in low precision."""
     device = next(model.parameters(), torch.empty(0)).device
     dtype = low_precision(device)

@@ -23,10 +23,12 @@ def edge_features(images: Tensor) -> Floats:
     """A row for each of N x C x H x W images. Near rows look alike, despite small distortions."""
     low, high = float(images.min()), float(images.max())
     batches = ((batch.float() - low) / (high - low or 1) for batch in images.split(BATCH_SIZE))
-    return evened_components(torch.cat([_describe(batch).cpu() for batch in batches]).numpy())
+    return whitened_components(torch.cat([_describe(batch).cpu() for batch in batches]).numpy())
 
 
-def evened_components(features: Floats, count: int = COMPONENTS, whitening: float = 0.7) -> Floats:
+def whitened_components(
+    features: Floats, count: int = COMPONENTS, whitening: float = 0.7
+) -> Floats:
     """Principal components, part of the way to whitened, as rows of length 1.
 
     Otherwise the few largest, such as a stroke's slant and width, would choose the neighbours.

@@ -11,19 +11,19 @@ from torch import Tensor
 from torch.nn import functional
 
 from fewlabel.arrays import Array, Floats
-from fewlabel.encode.hub.layers import Checkpoint, Linear, quickened, tokens_a_batch
+from fewlabel.encode.hub.layers import Checkpoint, Linear, accelerated, tokens_per_batch
 from fewlabel.encode.hub.model_files import ModelFiles
 
 SIDE = 224
-PIXELS_A_TOKEN = 14 * 14
+PIXELS_PER_TOKEN = 14 * 14
 
 
 class PhotoNetwork(ABC):
     def __init__(self, device: torch.device, settings: dict[str, Any], size: Any = SIDE) -> None:
         self.device = device
         self.height, self.width = map(int, np.broadcast_to(size, 2))
-        tokens = self.height * self.width // PIXELS_A_TOKEN
-        self.batch_size = max(1, tokens_a_batch(device) // max(1, tokens))
+        tokens = self.height * self.width // PIXELS_PER_TOKEN
+        self.batch_size = max(1, tokens_per_batch(device) // max(1, tokens))
         self.mean, self.deviation = (
             255 * torch.tensor(settings.get(key) or default, device=device)
             for key, default in (("image_mean", 0.0), ("image_std", 1.0))
@@ -33,7 +33,7 @@ class PhotoNetwork(ABC):
     def __call__(self, pixels: Tensor) -> Tensor:
         """From standardised N x C x H x W."""
 
-    def look(self, photos: list[Array]) -> Floats:
+    def embed(self, photos: list[Array]) -> Floats:
         """A vector for each photo, given as H x W x C bytes of the network's size."""
         pixels = torch.from_numpy(np.stack(photos)).to(self.device)
         pixels = pixels.float().sub_(self.mean).div_(self.deviation)
@@ -79,8 +79,8 @@ class Dinov2(PhotoNetwork):
         x = torch.cat([self.class_token.expand(len(x), 1, -1), x], 1)
         for layer in self.layers:
             first_norm, attend, mix, second_norm, widen, narrow = layer
-            asking = 1 if layer is self.layers[-1] else None  # Only the class token is used.
-            x = x[:, :asking].add_(mix(attend(first_norm(x), asking=asking)))
+            tokens = 1 if layer is self.layers[-1] else None  # Only the class token is used.
+            x = x[:, :tokens].add_(mix(attend(first_norm(x), first=tokens)))
             x.add_(narrow(widen(second_norm(x))))
         return self.norm(x[:, 0])
 
@@ -108,9 +108,7 @@ class AnyPhotoNetwork(PhotoNetwork):
         settings, _ = ImageProcessingMixin.get_image_processor_dict(files.name, **options)
         standardised = first_token or settings.get("do_normalize", True)
         # DINOv2 takes any size, and most other transformers only the one that they state.
-        size = (
-            None if "dinov2" in model.config.model_type else getattr(model.config, "image_size", 0)
-        )
+        size = "dinov2" not in model.config.model_type and getattr(model.config, "image_size", 0)
         super().__init__(device, settings if standardised else {}, size or SIDE)
         if hasattr(model.config, "mask_ratio"):  # A masked autoencoder hides patches at random.
             model.config.mask_ratio = 0.0
@@ -123,8 +121,8 @@ class AnyPhotoNetwork(PhotoNetwork):
                 return hidden.mean((2, 3))
             return hidden[:, 0] if first_token else hidden.mean(1)
 
-        self.run = quickened(model, summary)
-        self.look([np.zeros((self.height, self.width, 3), np.uint8)])  # Raises if it needs more.
+        self.run = accelerated(model, summary)
+        self.embed([np.zeros((self.height, self.width, 3), np.uint8)])  # Raises if it needs more.
 
     def __call__(self, pixels: Tensor) -> Tensor:
         return self.run(pixels)

@@ -77,7 +77,7 @@ def _outcomes(network: "PhotoNetwork", photos: Sequence[Photo]) -> Iterator[list
         for decoding, _ in pairwise(chain(started, [iter(())])):
             batch = list(decoding)
             good = [pixels for pixels in batch if not isinstance(pixels, str)]
-            vectors = iter(network.look(good) if good else ())
+            vectors = iter(network.embed(good) if good else ())
             yield [pixels if isinstance(pixels, str) else next(vectors) for pixels in batch]
 
 

@@ -44,21 +44,21 @@ class Numbers(Stored, tag="Numbers"):
         self.tailed = np.flatnonzero(np.abs((standard**2 * standard).mean(0)) > LONG_TAIL_SKEW)
         deviations = np.abs(x[:, self.tailed] - self.median[self.tailed])
         self.tail_unit = np.array([np.median(d[d > 0]) if d.any() else 1 for d in deviations.T])
-        x = self._tame_tails(x)
+        x = self._compress_tails(x)
         low, high = np.quantile(x, [0.001, 0.999], axis=0, method="nearest")
         # By its deviation alone, a column that is nearly constant would have huge rare values.
         spread = np.maximum(_deviations(x), (high - low) / 4)
         self.centre = x.mean(0)
         self.spread = np.where(np.ptp(x, axis=0) > 0, spread, np.maximum(np.abs(self.centre), 1))
 
-    def _tame_tails(self, x: Floats) -> Floats:
+    def _compress_tails(self, x: Floats) -> Floats:
         tails = (x[:, self.tailed] - self.median[self.tailed]) / self.tail_unit
         x[:, self.tailed] = np.arcsinh(tails)
         return x
 
     def __call__(self, x: Array) -> Floats:
         blank = ~np.isfinite(x)
-        x = self._tame_tails(np.where(blank, self.median, x))
+        x = self._compress_tails(np.where(blank, self.median, x))
         x -= self.centre
         x /= self.spread
         scaled = np.clip(x, -LIMIT, LIMIT, out=x).astype(np.float32)

@@ -13,12 +13,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from fewlabel.arrays import Floats
-from fewlabel.encode.hub.layers import Checkpoint, Linear, quickened, tokens_a_batch
+from fewlabel.encode.hub.layers import Checkpoint, Linear, accelerated, tokens_per_batch
 from fewlabel.encode.hub.model_files import ModelFiles
-from fewlabel.encode.text.windows import Window, batches, padded_length, pool, runs, windows
+from fewlabel.encode.text.windows import Window, batches, chunks, padded_length, pool, windows
 from fewlabel.runtime.devices import sent_to
 
-CHARACTERS_A_TOKEN, BATCHES_SORTED_TOGETHER = 4, 32
+CHARACTERS_PER_TOKEN, BATCHES_SORTED_TOGETHER = 4, 32
 
 
 class TextNetwork(ABC):
@@ -33,13 +33,13 @@ class TextNetwork(ABC):
     @abstractmethod
     def __call__(self, batch: list[Window]) -> Tensor: ...
 
-    def read(self, texts: Iterable[str], whole: bool) -> Iterator[Floats]:
+    def embed(self, texts: Iterable[str], whole: bool) -> Iterator[Floats]:
         """The texts' vectors, some at a time. Unless `whole`, only their beginnings are read."""
-        tokens = tokens_a_batch(self.device)
-        for run in runs(texts, BATCHES_SORTED_TOGETHER * CHARACTERS_A_TOKEN * tokens):
+        tokens = tokens_per_batch(self.device)
+        for chunk in chunks(texts, BATCHES_SORTED_TOGETHER * CHARACTERS_PER_TOKEN * tokens):
             # Tokenizers refuse the lone surrogates that a Python string can hold.
-            run = [text.encode(errors="replace").decode() for text in run]
-            parts = windows(run, self.tokenize, self.limit if whole else inf)
+            chunk = [text.encode(errors="replace").decode() for text in chunk]
+            parts = windows(chunk, self.tokenize, self.limit if whole else inf)
             parts.sort(key=lambda part: -len(part.tokens))
             vectors = torch.cat([self(batch) for batch in batches(parts, tokens)])
             yield pool(parts, vectors.float().cpu().numpy())
@@ -121,7 +121,7 @@ class AnyTextNetwork(TextNetwork):
                 texts, batch_size=len(texts), convert_to_tensor=True, show_progress_bar=False
             )
 
-        self.run = quickened(model, encode)
+        self.run = accelerated(model, encode)
         self.run(["trial"])  # Raises if it is no model for texts.
 
     def tokenize(self, texts: list[str]) -> Sequence[Sequence[Any]]:

@@ -58,11 +58,8 @@ class TextModel(Pretrained, tag="TextModel"):
 
     def _needed_files(self) -> list[str]:
         files = ["config.json", "sentence_bert_config.json", "tokenizer.json", "model.safetensors"]
-        return (
-            files
-            if self.name in DEFAULT_MODELS
-            else [*files, "modules.json", "tokenizer_config.json"]
-        )
+        others = [] if self.name in DEFAULT_MODELS else ["modules.json", "tokenizer_config.json"]
+        return files + others
 
     def _load(self, files: ModelFiles, device: "torch.device") -> Embed:
         from fewlabel.encode.text.networks import AnyTextNetwork, Bert
@@ -70,7 +67,7 @@ class TextModel(Pretrained, tag="TextModel"):
         # The defaults do without transformers, whose import takes seconds. e5 gets no "query: "
         # prefix, with which `auto` makes more errors.
         network = Bert if self.name in DEFAULT_MODELS else AnyTextNetwork
-        return partial(network(files, device).read, whole=self.reads_all)
+        return partial(network(files, device).embed, whole=self.reads_all)
 
 
 class Texts(Stored, tag="Texts"):

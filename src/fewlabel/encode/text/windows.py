@@ -57,16 +57,16 @@ def pool(parts: list[Window], vectors: Floats) -> Floats:
     return unit_rows(sums)
 
 
-def runs(texts: Iterable[str], characters: int) -> Iterator[list[str]]:
+def chunks(texts: Iterable[str], characters: int) -> Iterator[list[str]]:
     """The texts in order, in lists of about this many characters."""
-    run, size = [], 0
+    chunk, size = [], 0
     for text in texts:
-        run.append(text)
+        chunk.append(text)
         if (size := size + len(text) + 10) >= characters:  # Even an empty text has tokens.
-            yield run
-            run, size = [], 0
-    if run:
-        yield run
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
 
 
 def padded_length(window: Window) -> int:

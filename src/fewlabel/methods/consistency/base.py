@@ -33,13 +33,13 @@ class Consistency(NetworkMethod):
     ramp_end: Share = 0.4
     usual_steps: tuple[Count, Count] = (500, 3000)
 
-    weight_a_class: ClassVar[tuple[float, float] | None] = None
+    weight_per_class: ClassVar[tuple[float, float] | None] = None
     """The usual weight of a squared error, for (vectors, images), divided by the classes."""
 
     def w(self, step: Step) -> float:
         peak = 1.0 if self.weight is None else self.weight
-        if self.weight is None and self.weight_a_class:
-            peak = step.data.classes * self.weight_a_class[is_image_stack(step.data.items)]
+        if self.weight is None and self.weight_per_class:
+            peak = step.data.classes * self.weight_per_class[is_image_stack(step.data.items)]
         rising = step.progress < self.ramp_end
         return peak * RAMPS[self.ramp](step.progress / self.ramp_end) if rising else peak
 

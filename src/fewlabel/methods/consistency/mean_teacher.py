@@ -39,7 +39,7 @@ class MeanTeacher(Consistency):
     averaging: BelowOne = 0.98
     separate_teacher: bool = False
 
-    weight_a_class = (0.5, 6)
+    weight_per_class = (0.5, 6)
 
     def loss(self, step: Step) -> Loss:
         x_logits, u_logits = step.logits(step.x, step.u)

@@ -43,7 +43,7 @@ class MixMatch(Consistency):
     alpha: Weight = 0.75
     ramp: Ramp = "linear"
 
-    weight_a_class = (0.4, 2)
+    weight_per_class = (0.4, 2)
 
     def loss(self, step: Step) -> Loss:
         u = step.augment(torch.cat([step.u] * self.views))

@@ -39,7 +39,7 @@ class Mixup(Consistency):
     mix_labeled: bool = True
     averaging: BelowOne = 0.98
 
-    weight_a_class = (0.5, 4)
+    weight_per_class = (0.5, 4)
 
     def loss(self, step: Step) -> Loss:
         guess = step.teach if self.teacher else step.guess

@@ -35,7 +35,7 @@ class PiModel(Consistency):
 
     target: Literal["live", "detached", "frozen"] = "live"
 
-    weight_a_class = (0.4, 2)
+    weight_per_class = (0.4, 2)
 
     def loss(self, step: Step) -> Loss:
         x_logits, u_logits = step.logits(step.x, step.u)

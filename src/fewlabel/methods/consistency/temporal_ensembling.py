@@ -41,7 +41,7 @@ class TemporalEnsembling(Consistency):
     decay: BelowOne = 0.6
     normalize: bool = False
 
-    weight_a_class = (1, 4)
+    weight_per_class = (1, 4)
 
     def loss(self, step: Step) -> Loss:
         step.state.queue(step)

@@ -56,10 +56,8 @@ class UDA(WeakToStrong):
         else:
             x_logits, weak, strong = self.views(step)
             log_p = log_probabilities(weak, self.outputs)
-            q, confident = (
-                (log_p / self.temperature).softmax(1),
-                log_p.amax(1).exp() > self.threshold,
-            )
+            q = (log_p / self.temperature).softmax(1)
+            confident = log_p.amax(1).exp() > self.threshold
             unlabeled = confident * divergence(q, log_probabilities(strong, self.outputs))
         return Loss(self.labeled_loss(x_logits, step), self.w(step) * unlabeled.mean(), strong)
 

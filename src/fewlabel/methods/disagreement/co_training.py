@@ -77,10 +77,11 @@ class CoTraining(Committee):
         while len(waiting) and self._may_go_on():
             count = self.per_round or len(codes) - len(waiting)
             pool = waiting[: self.pool or POOL_FACTOR * count]
-            beliefs = self._beliefs([take(view, pool) for view in x])
-            for belief in beliefs if self.chosen_by == "each" else [_product(beliefs)]:
-                sure = self._surest(belief * (labels[pool, None] == UNLABELED), count * shares)
-                labels[pool[sure]] = belief[sure].argmax(1)
+            probabilities = self._view_probabilities([take(view, pool) for view in x])
+            for proba in probabilities if self.chosen_by == "each" else [_product(probabilities)]:
+                is_open = labels[pool, None] == UNLABELED
+                sure = self._most_confident(proba * is_open, count * shares)
+                labels[pool[sure]] = proba[sure].argmax(1)
                 self.labeled_round_[pool[sure]] = self.n_iter_
             if (labels[pool] == UNLABELED).all():
                 break
@@ -94,17 +95,17 @@ class CoTraining(Committee):
             for learner, view, model in zip(self._learners(len(x)), x, last, strict=True)
         ]
 
-    def _surest(self, belief: Floats, quotas: Floats) -> Ints:
-        order = np.argsort(-belief.max(1), kind="stable")
-        order = order[belief[order].max(1) > self.threshold]
-        guesses, counts = belief[order].argmax(1), np.maximum(quotas.round(), 1).astype(int)
+    def _most_confident(self, proba: Floats, quotas: Floats) -> Ints:
+        order = np.argsort(-proba.max(1), kind="stable")
+        order = order[proba[order].max(1) > self.threshold]
+        guesses, counts = proba[order].argmax(1), np.maximum(quotas.round(), 1).astype(int)
         return np.concatenate([order[guesses == code][:n] for code, n in enumerate(counts)])
 
-    def _beliefs(self, x: list[Any]) -> list[Floats]:
+    def _view_probabilities(self, x: list[Any]) -> list[Floats]:
         return [self._probabilities(*pair) for pair in zip(self.estimators_, x, strict=True)]
 
     def _predict_proba(self, x: list[Any]) -> Floats:
-        return _product(self._beliefs(x))
+        return _product(self._view_probabilities(x))
 
     def _default_learners(self, count: int) -> list[Any]:
         return super()._default_learners(count) if self.views is None else [None] * count
@@ -126,6 +127,6 @@ class CoTraining(Committee):
         return super()._state() | {"views": plain_views(self.views)}
 
 
-def _product(beliefs: list[Floats]) -> Floats:
+def _product(probabilities: list[Floats]) -> Floats:
     """The floor keeps one learner that is certain from overruling all others."""
-    return softmax(np.log(np.add(beliefs, 1e-3, dtype=float)).sum(0))
+    return softmax(np.log(np.add(probabilities, 1e-3, dtype=float)).sum(0))

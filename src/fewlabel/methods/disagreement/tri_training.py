@@ -10,7 +10,7 @@ from fewlabel.labels import UNLABELED
 from fewlabel.methods.disagreement.committee import Committee
 from fewlabel.methods.parameters import Count
 
-GUESSES_A_LABEL, SHORTEST_LIMIT = 10, 500
+GUESSES_PER_LABEL, SHORTEST_LIMIT = 10, 500
 
 
 class TriTraining(Committee):
@@ -47,12 +47,12 @@ class TriTraining(Committee):
     def _fit(self, x: Any, codes: Ints) -> Floats:
         rng, known = np.random.default_rng(seed := self._seed()), codes != UNLABELED
         learners = self._learners(3)
-        longest = self.longest_lesson or max(GUESSES_A_LABEL * known.sum(), SHORTEST_LIMIT)
+        longest = self.longest_lesson or max(GUESSES_PER_LABEL * known.sum(), SHORTEST_LIMIT)
         models = [self._member(learner, x, codes, rng) for learner in learners]
-        beliefs = [self._probabilities(model, x) for model in models]
+        probabilities = [self._probabilities(model, x) for model in models]
         errors, self.taught_, self.n_iter_ = [0.5] * 3, [0] * 3, 1
         while self._may_go_on():
-            votes, before = [belief.argmax(1) for belief in beliefs], errors.copy()
+            votes, before = [proba.argmax(1) for proba in probabilities], errors.copy()
             for i in range(3):
                 guesses, agreed = votes[i - 1], votes[i - 1] == votes[i - 2]
                 wrong = (guesses != codes)[agreed & known]
@@ -62,13 +62,13 @@ class TriTraining(Committee):
                     labels = codes.copy()
                     labels[offered[:size]] = guesses[offered[:size]]
                     models[i] = self._fitted(learners[i], x, labels, seed + i, last=models[i])
-                    beliefs[i] = self._probabilities(models[i], x)
+                    probabilities[i] = self._probabilities(models[i], x)
                     errors[i], self.taught_[i] = error, size
             if errors == before:
                 break
             self.n_iter_ += 1
         self.estimators_ = models
-        return _majority(beliefs)
+        return _majority(probabilities)
 
     def _predict_proba(self, x: Any) -> Floats:
         return _majority([self._probabilities(model, x) for model in self.estimators_])
@@ -83,7 +83,7 @@ def pseudo_label_count(offered: int, error: float, last_size: int, last_error: f
     return size if size > last_size else 0
 
 
-def _majority(beliefs: list[Floats]) -> Floats:
-    """The mean belief counts as a fourth vote, which cannot overturn two against one."""
-    votes = one_hot(np.argmax(beliefs, axis=2), beliefs[0].shape[1]).sum(0)
-    return (votes + np.mean(beliefs, axis=0, dtype=float)) / 4
+def _majority(probabilities: list[Floats]) -> Floats:
+    """The mean probability counts as a fourth vote, which cannot overturn two against one."""
+    votes = one_hot(np.argmax(probabilities, axis=2), probabilities[0].shape[1]).sum(0)
+    return (votes + np.mean(probabilities, axis=0, dtype=float)) / 4

@@ -53,20 +53,16 @@ class Views(Stored, tag="Views"):
         return np.hstack(self.each(items, device))
 
     def each(self, items: Items, device: str) -> list[Any]:
-        pairs = zip(self.encoders, self.positions, strict=True)
-        if self.names and _names(items):  # An encoder finds its own columns by name.
-            return [
-                encoder.transform(items, device) if encoder else self._named(items, view)
-                for encoder, view in pairs
-            ]
-        if is_image_stack(items) or items.shape[1] != self.width:
+        by_name = bool(self.names and _names(items))
+        if not by_name and (is_image_stack(items) or items.shape[1] != self.width):
             raise InputError(f"The model takes {self.width} columns, but X is {items.shape}.")
-        return [
-            encoder.transform(_columns(items, view), device)
-            if encoder
-            else _for_pipeline(_columns(items, view))
-            for encoder, view in pairs
-        ]
+
+        def encode(encoder: Encoder | None, view: list[int]) -> Any:
+            if encoder:  # It finds its own columns by name.
+                return encoder.transform(items if by_name else _columns(items, view), device)
+            return _for_pipeline(_columns(items, self._found(items, view) if by_name else view))
+
+        return list(map(encode, self.encoders, self.positions))
 
     @property
     def kinds(self) -> dict[str, Kind]:
@@ -101,10 +97,10 @@ class Views(Stored, tag="Views"):
         views = [{self.names[at] for at in view} for view in self.positions]
         return [{name: one for name, one in named if name in view} or None for view in views]
 
-    def _named(self, items: Items, view: list[int]) -> Any:
+    def _found(self, items: Items, view: list[int]) -> list[int]:
+        """Where these items have the columns that were fitted at the positions `view`."""
         names = _names(items)
-        found = [names.index(find_column(self.names[at], names)) for at in view]
-        return _for_pipeline(_columns(items, found))
+        return [names.index(find_column(self.names[at], names)) for at in view]
 
 
 def plain_views(views: Any) -> Any:

@@ -77,10 +77,9 @@ class GAN(Generative):
     def generator_loss(self, step: Step) -> Tensor:
         z, fakes = self._fakes(step)
         # In one pass: batch norm would give two separate batches the same mean.
+        batch = torch.cat([step.augment(step.u), fakes])
         with statistics_kept(step.network):
-            _, features = logits_and_features(
-                step.network, torch.cat([step.augment(step.u), fakes])
-            )
+            _, features = logits_and_features(step.network, batch)
         real, fake = features.split([len(step.u), len(fakes)])
         matching = (real.mean(0) - fake.mean(0)).abs().pow(self.power).mean()
         return matching + self.regularizer(step, z, fakes, fake)

@@ -70,9 +70,8 @@ class OspotVAE(ClassConditional):
         logits, q = _encode(step, items)
         y, u_logits = one_hot(step.y, step.data.classes), logits[len(step.x) :]
         guesses = F.gumbel_softmax(u_logits, GUMBEL_TEMPERATURE)
-        rebuilding = step.state.decoder.surprise(
-            torch.cat([torch.cat([y, guesses]), q.draw()], 1), items
-        )
+        codes = torch.cat([torch.cat([y, guesses]), q.draw()], 1)
+        reconstruction = step.state.decoder.surprise(codes, items)
         most = math.log(step.data.classes)
         information = (most - entropy(logits, self.outputs) - r * most).abs()
 
@@ -83,7 +82,7 @@ class OspotVAE(ClassConditional):
         mismatch = (torch.cat(mixed_q, 1) - wanted).square().sum(1)
         targets = mix(torch.cat([y, self.probabilities(u_logits.detach())]), partners, shares)
 
-        elbo = rebuilding + self.beta * r * (q.divergence() + information + r * mismatch)
+        elbo = reconstruction + self.beta * r * (q.divergence() + information + r * mismatch)
         e_x, e_u = (self.elbo_weight * gaussian_ramp(1.5 * step.progress) * elbo).split(sizes)
         ce_x, ce_u = self.cross_entropy(mixed_logits, targets).split(sizes)
         w = self.weight * gaussian_ramp(2.5 * step.progress)

@@ -75,12 +75,10 @@ class VAE(ClassConditional):
             labeled = model.bound(x, y, model.posterior(x, y))
             expected = (q * model.bound(u, every, model.posterior(u, every)).T).sum(1)
         unlabeled = (expected - entropy(u_logits, self.outputs)).mean() + math.log(classes)
-        s = len(step.data.labeled_rows) / (
-            len(step.data.labeled_rows) + len(step.data.unlabeled_rows)
-        )
-        return Loss(
-            s * (labeled.mean() + math.log(classes)) + supervised, (1 - s) * unlabeled, u_logits
-        )
+        count = len(step.data.labeled_rows)
+        s = count / (count + len(step.data.unlabeled_rows))
+        labeled = s * (labeled.mean() + math.log(classes)) + supervised
+        return Loss(labeled, (1 - s) * unlabeled, u_logits)
 
     def sample(self, count: int, label: Any = None, random_state: Any = None) -> Array:
         if label is not None and self.variant == "m1":

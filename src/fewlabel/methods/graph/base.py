@@ -47,9 +47,9 @@ class GraphMethod(Method):
         graph = Graph(x, self.neighbors, self.device)
         seeds = graph.seeds(codes, len(self.classes_))
         scores = np.maximum(self.propagate(graph, seeds), 0, dtype=float)
-        stranded = warn_of_islands(graph, seeds, FROM_NEAREST_CLASS)
+        disconnected = warn_of_unlabeled_components(graph, seeds, FROM_NEAREST_CLASS)
         # Far from all labels, scores can also be too small for the solver to reach.
-        unreached = stranded | (np.ptp(scores, axis=1) == 0)
+        unreached = disconnected | (np.ptp(scores, axis=1) == 0)
         if unreached.any():
             labeled = seeds.any(1)
             guess = interpolate(graph.points[unreached], graph.points[labeled], seeds[labeled], 1)
@@ -61,16 +61,16 @@ class GraphMethod(Method):
         return interpolate(x, self.points_, self.node_probabilities_, self.neighbors, self.device)
 
 
-def warn_of_islands(graph: Graph, seeds: Floats, outcome: str) -> Mask:
+def warn_of_unlabeled_components(graph: Graph, seeds: Floats, outcome: str) -> Mask:
     """The nodes that no label is connected to. `outcome` says what their labels are."""
-    stranded = mean_label_by_component(graph, seeds).sum(1) == 0
-    if stranded.any():
+    disconnected = mean_label_by_component(graph, seeds).sum(1) == 0
+    if disconnected.any():
         warnings.warn(
-            f"{stranded[graph.node_of_row].sum():,} items are not connected to any labelled "
+            f"{disconnected[graph.node_of_row].sum():,} items are not connected to any labelled "
             f"item, so their labels are {outcome}",
             stacklevel=4,
         )
-    return stranded
+    return disconnected
 
 
 def normalize_class_mass(scores: Floats, seeds: Floats) -> Floats:

@@ -20,9 +20,9 @@ from fewlabel.training.exchange import follow_first
 from fewlabel.training.inference import outputs_and_features
 from fewlabel.training.loop import Plan
 
-MOST_NODES, NODES_A_SECOND = 100_000, 1500
+MOST_NODES, NODES_PER_SECOND = 100_000, 1500
 """The graph holds a sample of the unlabelled items if they are too many, or time is short."""
-FEWEST_STEPS_A_ROUND = 100
+FEWEST_STEPS_PER_ROUND = 100
 
 
 class GraphDistill(NetworkMethod):
@@ -68,7 +68,7 @@ class GraphDistill(NetworkMethod):
     def loss(self, step: Step) -> Loss:
         bank = step.state
         steps = int(self.epochs_a_round * len(bank.rows) / step.data.unlabeled_size)
-        round_is_over = (step.number + 1) % max(steps, FEWEST_STEPS_A_ROUND) == 0
+        round_is_over = (step.number + 1) % max(steps, FEWEST_STEPS_PER_ROUND) == 0
         if round_is_over and step.progress < 0.93 and not bank.is_settled:
             self._revise(bank, step.teacher, step.progress)
         step.draw_unlabeled_from(bank.pool)
@@ -80,7 +80,7 @@ class GraphDistill(NetworkMethod):
         return Loss(self.labeled_weight * self.labeled_loss(x_logits, step), unlabeled, u_logits)
 
     def state(self, data: TrainingSet, network: nn.Module) -> PseudoLabelBank:
-        nodes = int(min(MOST_NODES, NODES_A_SECOND * max(self.time_budget or np.inf, 1)))
+        nodes = int(min(MOST_NODES, NODES_PER_SECOND * max(self.time_budget or np.inf, 1)))
         sampled = sample_rows(np.flatnonzero(data.codes.cpu() == UNLABELED), nodes)
         rows = np.union1d(data.labeled_rows.cpu(), sampled)
         with stage("Propagating the labels"):

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from fewlabel.arrays import Floats, Ints, sharpen
-from fewlabel.encode.image.edges import edge_features, evened_components
+from fewlabel.encode.image.edges import edge_features, whitened_components
 from fewlabel.encode.items import is_image_stack
 from fewlabel.graph.knn import Graph
 from fewlabel.graph.propagation import poisson_learning, smooth
-from fewlabel.methods.graph.base import warn_of_islands
+from fewlabel.methods.graph.base import warn_of_unlabeled_components
 from fewlabel.training.batches import TrainingSet
 
 NEIGHBORS = 7
@@ -49,14 +49,14 @@ class PseudoLabelBank(nn.Module):
         graph = Graph(self.features, neighbors, str(data.items.device))
         self.probabilities = first_labels(graph, self.codes)
         seeds = graph.seeds(self.codes, data.classes)
-        warn_of_islands(graph, seeds, "the network's own guesses. Label some of them.")
+        warn_of_unlabeled_components(graph, seeds, "the network's own guesses. Label some of them.")
         self.doubt = 1 - graph.trust(self.probabilities.argmax(1))
         self.first = sharpen(self.probabilities, 4)
         self._choose(progress=0, repeats=np.ones(len(rows), int))
 
     def revise(self, guesses: Floats, features: Floats, progress: float) -> None:
         """From the network's probabilities and last hidden layer for `items`."""
-        learned = evened_components(features, count=48, whitening=0.5)
+        learned = whitened_components(features, count=48, whitening=0.5)
         trust = 1 - self.doubt
         # The first features stay in the graph, since the network's mistakes have not shaped them.
         joined = np.hstack([learned, (0.7 + 0.8 * trust) * self.features])
@@ -93,12 +93,12 @@ class PseudoLabelBank(nn.Module):
 
     def _choose(self, progress: float, repeats: Ints) -> None:
         """Leave out the least sure of each class: fewer as the run goes on."""
-        sure = _surest(self.probabilities, left_out=self.doubt**1.25 * (1 - 0.6 * progress))
+        sure = _most_confident(self.probabilities, left_out=self.doubt**1.25 * (1 - 0.6 * progress))
         self.pool = torch.as_tensor(self.rows[sure].repeat(repeats[sure])).to(self.targets.device)
         self.targets[self.rows] = self.targets.new_tensor(sharpen(self.probabilities, 3))
 
 
-def _surest(probabilities: Floats, left_out: float) -> Ints:
+def _most_confident(probabilities: Floats, left_out: float) -> Ints:
     labels, confidence = probabilities.argmax(1), probabilities.max(1)
     by_class = (np.flatnonzero(labels == code) for code in np.unique(labels))
     return np.concatenate(

@@ -16,7 +16,7 @@ from fewlabel.runtime.memory import require_memory
 from fewlabel.runtime.parallel import blocks, stack_blocks
 
 FIRST_WEIGHT = 0.03
-GUESSES_A_STAGE, STEPS_A_GUESS, FIRST_STEPS = 3, 5, 100
+GUESSES_PER_STAGE, STEPS_PER_GUESS, FIRST_STEPS = 3, 5, 100
 SHARPNESS = 3
 
 
@@ -82,11 +82,11 @@ class S3VM(Method):
         for cost in self._unlabeled_costs(known):
             svm.set_unlabeled_cost(cost)
             shares = self._shares(codes, z @ svm.weights)
-            for _ in range(GUESSES_A_STAGE):
+            for _ in range(GUESSES_PER_STAGE):
                 f = (z @ svm.weights)[~known]
                 loss_saved = np.maximum(0, 1 + f) ** 2 - np.maximum(0, 1 - f) ** 2
                 guesses[~known] = assign_in_shares(loss_saved, shares)
-                svm.train(guesses, STEPS_A_GUESS)
+                svm.train(guesses, STEPS_PER_GUESS)
         self.coefficients_ = svm.weights.astype(float)
         return stack_blocks(lambda part: self._probabilities(z[part]), blocks(*z.shape))
 
