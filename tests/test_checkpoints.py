@@ -33,7 +33,7 @@ def fit(monkeypatch, tmp_path):
             if len(made) == stop_at:
                 raise KeyboardInterrupt
             advance(run, progress)
-            made.append((run.steps, run.players[0].optimizer.param_groups[0]["lr"]))
+            made.append((run.steps, run.minimizers[0].optimizer.param_groups[0]["lr"]))
 
         def write_the_last_few(checkpoint, tree):
             if stop_at and len(made) > stop_at - 5:

@@ -43,7 +43,7 @@ def test_float16_learns_images(name, device, monkeypatch):
     scalers, advance = set(), loop._Run.advance
 
     def watched(run, progress):
-        scalers.update(player.scaler.is_enabled() for player in run.players)
+        scalers.update(minimizer.scaler.is_enabled() for minimizer in run.minimizers)
         advance(run, progress)
 
     monkeypatch.setattr(loop._Run, "advance", watched)

@@ -268,12 +268,13 @@ def test_a_write_that_fails_midway_is_named_and_changes_nothing(run, name):
 KILLED_AFTER_A_CHECKPOINT = """
 import os, signal
 from functools import partial
-from fewlabel.cli import handover, main
+from fewlabel.cli import main
+from fewlabel.store import checkpoint
 from fewlabel.store.checkpoint import Checkpoint
 
 write = Checkpoint.write
 Checkpoint.write = lambda *arguments: (write(*arguments), os.kill(os.getpid(), signal.SIGKILL))
-handover.checkpoints = partial(handover.checkpoints, every=0)
+checkpoint.checkpoints = partial(checkpoint.checkpoints, every=0)
 main()
 """
 

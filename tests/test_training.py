@@ -3,10 +3,11 @@ import pytest
 import torch
 from torch import nn
 
-from fewlabel.training import layers, networks, tuning
+from fewlabel.training import tuning
 from fewlabel.training.batches import TrainingSet
 from fewlabel.training.loop import Plan, train
 from fewlabel.training.losses import entropy
+from fewlabel.training.networks import classifiers, layers
 from fewlabel.training.optimizers import Optimizer
 from fewlabel.training.pretrain import DenoisingAutoEncoder, pretrain
 from fewlabel.training.schedules import SCHEDULES
@@ -63,7 +64,7 @@ def test_auto_encoder_loss_is_the_papers_formula(bounded):
 
 def test_pretraining_trains_each_hidden_layer_to_rebuild_its_input():
     items = (torch.rand(400, 3) @ torch.randn(3, 20) > 0).float()
-    network = networks.dense(networks.Design((20,), 2, (32, 16)))
+    network = classifiers.dense(classifiers.Design((20,), 2, (32, 16)))
     before = [network[at].weight.clone() for at in (2, 5, 8)]
 
     def loss():

@@ -10,7 +10,7 @@ import fewlabel
 from fewlabel.methods.generative import ospot_vae
 from fewlabel.methods.generative.bad_gan import Density
 from fewlabel.training.batches import Step, TrainingSet
-from fewlabel.training.generators import Decoder, Gaussian
+from fewlabel.training.networks.generators import Decoder, Gaussian
 
 GENERATIVE = ["gan", "bad-gan", "vae", "ospot-vae"]
 X, Y = np.array([[2.0, 0, 0], [0.5, 0, -1]]), np.array([0, 2])

@@ -10,7 +10,7 @@ from fewlabel.errors import DivergenceError
 from fewlabel.evaluate.draws import draw_labels
 from fewlabel.training.augment.names import unchanged
 from fewlabel.training.batches import Step, TrainingSet
-from fewlabel.training.networks import NETWORKS, Design
+from fewlabel.training.networks.classifiers import NETWORKS, Design
 
 SEMI_SUPERVISED = [name for name in NETWORK_METHODS if name != "supervised"]
 

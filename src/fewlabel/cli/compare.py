@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from fewlabel.cli.handover import items_and_labels, protect, resumable, working
+from fewlabel.cli.handover import items_and_labels, working
 from fewlabel.cli.source import Source
 from fewlabel.cli.terminal import print_notes, print_table, say, with_spread
 from fewlabel.cli.unreadable import on_readable
@@ -12,7 +12,8 @@ from fewlabel.errors import InputError
 from fewlabel.evaluate.comparison import Comparison, compare
 from fewlabel.io.folder import OUR_RESULTS
 from fewlabel.methods.base import Method
-from fewlabel.store.folders import at_rest, replacing, require_room, starts_with
+from fewlabel.store.checkpoint import resumable
+from fewlabel.store.folders import at_rest, protect, replacing, require_room, starts_with
 
 OUTPUTS = TABLE, RUNS, PLOT = "comparison.csv", "comparison-runs.csv", "comparison.png"
 

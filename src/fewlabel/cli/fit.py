@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from fewlabel.cli.handover import items_and_labels, protect, resumable, working
+from fewlabel.cli.handover import items_and_labels, working
 from fewlabel.cli.summary import print_summary
 from fewlabel.cli.unreadable import SetAside, on_readable
 from fewlabel.dataset.dataset import Dataset
@@ -25,8 +25,9 @@ from fewlabel.registry import method_name
 from fewlabel.report.findings import Findings, examine
 from fewlabel.report.page import is_report, render_report
 from fewlabel.runtime.progress import stage
+from fewlabel.store.checkpoint import resumable
 from fewlabel.store.digests import digest_of_file
-from fewlabel.store.folders import at_rest, replacing, require_room
+from fewlabel.store.folders import at_rest, protect, replacing, require_room
 from fewlabel.store.model import ARRAYS, DESCRIPTION
 
 RESULT, PREDICTIONS, MODEL, REPORT = "result.json", "predictions.csv", "model", "report.html"

@@ -1,9 +1,8 @@
 """What passes between a command's files and a method."""
 
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from itertools import product
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +13,6 @@ from fewlabel.dataset.dataset import Dataset
 from fewlabel.dataset.schema import TypedTable
 from fewlabel.errors import InputError
 from fewlabel.runtime.progress import showing_progress
-from fewlabel.store.checkpoint import checkpoints
-
-CHECKPOINTS = ".checkpoints"
 
 
 def items_and_labels(dataset: Dataset) -> tuple[TypedTable | Array, Array]:
@@ -36,18 +32,6 @@ def working(notes: list[str]) -> Iterator[None]:
         yield
     ours = (str(warning.message) for warning in caught if warning.category is UserWarning)
     notes += dict.fromkeys(ours)
-
-
-def resumable(out: Path) -> AbstractContextManager[None]:
-    """Networks keep checkpoints in `out` until the block ends, so write the results inside it."""
-    return checkpoints(out / CHECKPOINTS)
-
-
-def protect(inputs: Iterable[Path], replaced: Iterable[Path]) -> None:
-    """Refuse to write over an input."""
-    for source, target in product(inputs, replaced):
-        if source.exists() and target.exists() and source.samefile(target):
-            raise InputError(f"The results would replace the input {source}. Name another --out.")
 
 
 def require_csv(out: Path) -> None:

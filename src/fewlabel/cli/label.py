@@ -11,7 +11,7 @@ from fewlabel.active.adviser import Adviser
 from fewlabel.active.answers import Answers
 from fewlabel.active.labelling import Labelling
 from fewlabel.cli.fit import REPORT, make_room, run_fit
-from fewlabel.cli.handover import protect, working
+from fewlabel.cli.handover import working
 from fewlabel.cli.source import Source
 from fewlabel.cli.terminal import print_notes, say
 from fewlabel.cli.unreadable import on_readable
@@ -19,6 +19,7 @@ from fewlabel.dataset.dataset import Dataset
 from fewlabel.io.file_names import legible
 from fewlabel.methods.base import Method
 from fewlabel.report.words import what_was_done
+from fewlabel.store.folders import protect
 from fewlabel.store.label_log import open_label_log
 from fewlabel.web.app import Written, create_app
 from fewlabel.web.server import listen, serve

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fewlabel.cli.handover import protect, require_csv, working
+from fewlabel.cli.handover import require_csv, working
 from fewlabel.cli.settings import require_device
 from fewlabel.cli.terminal import print_notes, say
 from fewlabel.cli.unreadable import Fault, notes_on, predict_readable
@@ -16,7 +16,7 @@ from fewlabel.errors import InputError
 from fewlabel.methods.base import Method
 from fewlabel.registry import load
 from fewlabel.runtime.progress import stage
-from fewlabel.store.folders import is_empty, replacing_file, require_room, starts_with
+from fewlabel.store.folders import is_empty, protect, replacing_file, require_room, starts_with
 
 
 def run_predict(

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from fewlabel.cli.handover import resumable
 from fewlabel.cli.terminal import print_table, say, with_spread
 from fewlabel.errors import unknown_name
 from fewlabel.io.named import load_named
@@ -14,6 +13,7 @@ from fewlabel.reproduce import lee2013
 from fewlabel.reproduce.published import run_recipe
 from fewlabel.reproduce.recipes import RECIPES, Recipe
 from fewlabel.runtime.progress import showing_progress
+from fewlabel.store.checkpoint import resumable
 from fewlabel.store.folders import replacing, replacing_file, require_room
 
 LEE = "lee2013"

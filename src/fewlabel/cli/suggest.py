@@ -7,7 +7,7 @@ import pandas as pd
 
 from fewlabel.active.adviser import Suggestions
 from fewlabel.active.suggest import LARGEST_BATCH, suggest
-from fewlabel.cli.handover import items_and_labels, protect, require_csv, working
+from fewlabel.cli.handover import items_and_labels, require_csv, working
 from fewlabel.cli.source import Source
 from fewlabel.cli.terminal import print_notes, say
 from fewlabel.cli.unreadable import on_readable
@@ -16,7 +16,7 @@ from fewlabel.dataset.labels_file import add_labels, read_labels_files
 from fewlabel.dataset.write import write_suggestions
 from fewlabel.errors import InputError
 from fewlabel.io.parsing.cells import as_text
-from fewlabel.store.folders import is_empty, replacing_file, require_room, starts_with
+from fewlabel.store.folders import is_empty, protect, replacing_file, require_room, starts_with
 
 
 def run_suggest(source: Source, out: Path, count: int, **options: Any) -> None:

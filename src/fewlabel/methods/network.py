@@ -27,7 +27,7 @@ from fewlabel.training.footprint import lack_of_room_explained, require_room_for
 from fewlabel.training.inference import logits_of, require_fit, seconds_to_predict
 from fewlabel.training.loop import Plan, train
 from fewlabel.training.losses import cross_entropy, entropy, log_probabilities
-from fewlabel.training.networks import Design
+from fewlabel.training.networks.classifiers import Design
 from fewlabel.training.optimizers import Optimizer
 from fewlabel.training.pretrain import pretrain
 from fewlabel.training.schedules import Schedule, linear_ramp

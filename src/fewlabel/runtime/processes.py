@@ -3,13 +3,16 @@
 The first runs the program: it alone reads the data, draws the labels and writes the results. The
 others wait for it to hand out jobs, such as training a network, which all then do together.
 Outside such a job, and in an ordinary run, a process is alone and these functions do nothing.
+
+Accelerate joins the processes and exchanges their tensors, but has no jobs: with it alone, every
+machine would need the data, and would repeat all the work that is not training.
 """
 
 import atexit
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from datetime import timedelta
 from threading import Event
 from typing import Any, NamedTuple, TypeVar
@@ -24,14 +27,18 @@ LONGEST_WAIT = timedelta(days=7)
 
 
 class Team(NamedTuple):
-    rank: int
-    size: int
-    cpu_group: Any
+    rank: int = 0
+    size: int = 1
+    device: Any = None
+    """Where a tensor must be for Accelerate to send it."""
+    cpu_group: Any = None
     """The default group may take only a GPU's tensors, and would keep the GPU busy waiting."""
 
 
-_idle: ContextVar[Team | None] = ContextVar("idle team", default=None)
-_at_work: ContextVar[Team | None] = ContextVar("team at work", default=None)
+ALONE = Team()
+_idle = ContextVar("idle team", default=ALONE)
+_at_work = ContextVar("team at work", default=ALONE)
+team_at_work = _at_work.get
 _out_of_step = Event()
 """Set once the first process has left a job early: it cannot know what the others wait for."""
 
@@ -42,29 +49,24 @@ def distributed(program: Callable[[], Result]) -> Result | None:
         return program()
     team = _join()
     if team.rank == 0:
-        return _lead(team, program)
+        return copy_context().run(_lead, team, program)
     _serve(team)
     return None
 
 
 def together(job: Callable[[], Result]) -> Result:
     """Run `job` in every process at once, and return this one's result."""
-    if not (team := _idle.get()):
+    if (team := _idle.get()) is ALONE:
         return job()
     import cloudpickle  # A user's augmentation may be a lambda.
 
     _broadcast(team, cloudpickle.dumps(job))
     try:
-        with _set(_idle, None), _set(_at_work, team):
-            return job()
+        return copy_context().run(_work, team, job)
     except BaseException as error:
         if not isinstance(error, DivergenceError):
             _out_of_step.set()
         raise
-
-
-def team_at_work() -> Team:
-    return _at_work.get() or Team(rank=0, size=1, cpu_group=None)
 
 
 def from_first(make: Callable[[], Result]) -> Result:
@@ -117,14 +119,14 @@ def _join() -> Team:
         raise InputError(str(error)) from error
     atexit.register(state.destroy_process_group)
     cpu_group = torch.distributed.new_group(backend="gloo", timeout=LONGEST_WAIT)
-    return Team(state.process_index, state.num_processes, cpu_group)
+    return Team(state.process_index, state.num_processes, state.device, cpu_group)
 
 
 def _lead(team: Team, program: Callable[[], Result]) -> Result:
     """After a failure the others get no word that all is done, and so they fail too."""
+    _idle.set(team)
     try:
-        with _set(_idle, team):
-            result = program()
+        result = program()
     except SystemExit as stop:
         if not stop.code:
             _broadcast(team, None)
@@ -138,8 +140,14 @@ def _serve(team: Team) -> None:
 
     while job := _broadcast(team, None):
         # All see a divergence at the same step, and the first decides whether to go on.
-        with _set(_at_work, team), suppress(DivergenceError):
-            cloudpickle.loads(job)()
+        with suppress(DivergenceError):
+            copy_context().run(_work, team, cloudpickle.loads(job))
+
+
+def _work(team: Team, job: Callable[[], Result]) -> Result:
+    _idle.set(ALONE)  # A job within a job needs no handing out.
+    _at_work.set(team)
+    return job()
 
 
 def _broadcast(team: Team, value: Any) -> Any:
@@ -154,12 +162,3 @@ def _broadcast(team: Team, value: Any) -> Any:
     with talking():
         torch.distributed.broadcast_object_list(box, src=0, group=team.cpu_group)
     return box[0]
-
-
-@contextmanager
-def _set(variable: ContextVar[Team | None], team: Team | None) -> Iterator[None]:
-    token = variable.set(team)
-    try:
-        yield
-    finally:
-        variable.reset(token)

@@ -6,7 +6,7 @@ stands for one of the file's tensors.
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from hashlib import sha256
 from itertools import count
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 FORMAT_VERSION = 1
+CHECKPOINTS = ".checkpoints"
 
 
 class Checkpoint(NamedTuple):
@@ -109,6 +110,11 @@ def checkpoints(folder: str | Path, every: float = 5.0) -> Iterator[None]:
         with suppress(OSError):  # It may hold those of another run.
             remove_leftovers(keeping.folder)
             keeping.folder.rmdir()
+
+
+def resumable(out: Path) -> AbstractContextManager[None]:
+    """Networks keep checkpoints in `out` until the block ends, so write the results inside it."""
+    return checkpoints(out / CHECKPOINTS)
 
 
 def checkpoints_of(run_name: Callable[[], str]) -> Iterator[Checkpoint]:

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import product
 from pathlib import Path
 
 from fewlabel.errors import InputError
@@ -26,6 +27,13 @@ def require_room(folder: Path, names: Iterable[str | Path], ours: Collection[Pat
                 f"{file} would be overwritten, and it is not as fewlabel wrote it. "
                 "Move it, or write the results somewhere else."
             )
+
+
+def protect(inputs: Iterable[Path], replaced: Iterable[Path]) -> None:
+    """Refuse to write over an input."""
+    for source, target in product(inputs, replaced):
+        if source.exists() and target.exists() and source.samefile(target):
+            raise InputError(f"The results would replace the input {source}. Name another --out.")
 
 
 def starts_with(file: Path, header: str) -> bool:

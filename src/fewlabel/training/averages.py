@@ -1,6 +1,5 @@
 """Running averages, of weights and of statistics, that suit a run of any length."""
 
-import torch
 from torch import Tensor, nn
 
 from fewlabel.training.exchange import average_over_processes
@@ -20,17 +19,3 @@ class RunningMean(nn.Module):
         """The mean, once the value of step `number` is in it."""
         average_over_processes([value := value.clone()])
         return self.mean.lerp_(value, 1 - running_decay(self.decay, number)).clone()
-
-
-class WeightAverage:
-    """Batch-norm statistics are averaged with the weights that they belong to."""
-
-    def __init__(self, teacher: nn.Module, network: nn.Module) -> None:
-        self.averages, self.currents = (
-            [t for t in (*module.parameters(), *module.buffers()) if t.is_floating_point()]
-            for module in (teacher, network)
-        )
-
-    @torch.no_grad()
-    def update(self, decay: float) -> None:
-        torch._foreach_lerp_(self.averages, self.currents, 1 - decay)

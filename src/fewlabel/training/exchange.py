@@ -12,13 +12,13 @@ from fewlabel.runtime.processes import from_first, talking, team_at_work
 @torch.no_grad()
 def average_over_processes(tensors: Sequence[Tensor]) -> None:
     """In place, and in one message."""
-    if (size := team_at_work().size) == 1:
+    if (team := team_at_work()).size == 1:
         return
-    flat = _sendable(torch.cat([tensor.flatten() for tensor in tensors]))
+    from accelerate.utils import reduce
+
     with talking():
-        torch.distributed.all_reduce(flat, group=_group_for(flat))
-    means = flat.div_(size).split([tensor.numel() for tensor in tensors])
-    for tensor, mean in zip(tensors, means, strict=True):
+        means = reduce(torch.cat([tensor.flatten() for tensor in tensors]).to(team.device), "mean")
+    for tensor, mean in zip(tensors, means.split([t.numel() for t in tensors]), strict=True):
         tensor.copy_(mean.view(tensor.shape))
 
 
@@ -27,7 +27,11 @@ def record(table: Tensor, rows: Tensor, values: Tensor) -> None:
 
     A row that was drawn twice gets its last value. Plain indexing would leave that to chance.
     """
-    rows, values = _joined(rows), _joined(values)
+    if (team := team_at_work()).size > 1:
+        from accelerate.utils import gather
+
+        with talking():
+            rows, values = (gather(own.to(team.device)).to(own.device) for own in (rows, values))
     ordered, order = rows.sort(stable=True)
     table[rows] = values[order[torch.searchsorted(ordered, rows, right=True) - 1]]
 
@@ -47,23 +51,3 @@ def on_cpu(tree: Any) -> Any:
     if isinstance(tree, Tensor):
         return tree.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
     return tree
-
-
-def _joined(batch: Tensor) -> Tensor:
-    if (size := team_at_work().size) == 1:
-        return batch
-    own = _sendable(batch)
-    batches = [torch.empty_like(own) for _ in range(size)]
-    with talking():
-        torch.distributed.all_gather(batches, own, _group_for(own))
-    return torch.cat(batches).to(batch.device)
-
-
-def _sendable(tensor: Tensor) -> Tensor:
-    """Only CUDA devices talk to each other. Any other, such as MPS, goes through the CPU."""
-    return (tensor if tensor.is_cuda else tensor.cpu()).contiguous()
-
-
-def _group_for(tensor: Tensor) -> Any:
-    """None is the default group, which Accelerate has made for this machine's kind of device."""
-    return team_at_work().cpu_group if tensor.is_cpu and torch.cuda.is_available() else None

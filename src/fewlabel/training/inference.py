@@ -10,7 +10,7 @@ from fewlabel.errors import DivergenceError, InputError
 from fewlabel.runtime.processes import shared_map, team_at_work
 from fewlabel.training.batches import as_float, as_tensor
 from fewlabel.training.exchange import on_cpu
-from fewlabel.training.features import logits_and_features
+from fewlabel.training.networks.features import logits_and_features
 
 BATCH_SIZE = 256
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from fewlabel.errors import DivergenceError, InputError
 from fewlabel.runtime.devices import draws_so_far, resume_draws, reusing_memory, seed_draws
@@ -17,12 +18,11 @@ from fewlabel.runtime.processes import from_first, team_at_work
 from fewlabel.runtime.progress import stage
 from fewlabel.store.checkpoint import Checkpoint
 from fewlabel.training.augment.names import Augmentation, unchanged
-from fewlabel.training.averages import WeightAverage, running_decay
+from fewlabel.training.averages import running_decay
 from fewlabel.training.batches import Step, TrainingSet
 from fewlabel.training.exchange import follow_first, on_cpu
 from fewlabel.training.footprint import require_room_for_updates
-from fewlabel.training.optimizers import Optimizer
-from fewlabel.training.player import Objective, Player
+from fewlabel.training.optimizers import Minimizer, Objective, Optimizer
 
 STEPS_BETWEEN_CHECKS = 20  # Reading the loss makes a GPU wait, so it is not done at every step.
 MOST_TIME_SAVING = 0.05
@@ -117,8 +117,8 @@ class _Run:
         self.modules = nn.ModuleList([network, state, *[self.teacher] * bool(plan.averaging)])
         follow_first(self.modules)
         sides = [(loss, network), (plan.adversary, state)] if plan.adversary else [(loss, trained)]
-        self.players = [Player(*side, plan.optimizer, plan.precision) for side in sides]
-        self.average = WeightAverage(self.teacher, network)
+        self.minimizers = [Minimizer(*side, plan.optimizer, plan.precision) for side in sides]
+        self.averaged = _floats_of(self.teacher), _floats_of(network)
         self.losses = torch.zeros((), device=self.device)
         self.seed = from_first(torch.initial_seed)
 
@@ -129,11 +129,12 @@ class _Run:
             seed_draws(self.device, hash((self.seed, rank, number)))
         modules = self.network, self.teacher, self.state
         step = Step(*modules, plan.augment, progress, self.data, number, plan.strong)
-        for player in self.players:
-            self.losses += player.move(step)
+        for minimizer in self.minimizers:
+            self.losses += minimizer.step(step)
         if plan.averaging:
             capped = running_decay(plan.averaging, number)
-            self.average.update(plan.averaging if plan.separate_teacher else capped)
+            update = get_ema_multi_avg_fn(plan.averaging if plan.separate_teacher else capped)
+            update(*self.averaged, number)
         self.steps += 1
 
     def is_finite(self, *weights: Tensor) -> bool:
@@ -151,15 +152,15 @@ class _Run:
             "steps": self.steps,
             "seconds": self.seconds,
             "modules": self.modules.state_dict(),
-            "players": [player.state_dict() for player in self.players],
+            "players": [minimizer.state_dict() for minimizer in self.minimizers],
             "draws": draws_so_far(self.device),
         }
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.steps, self.seconds = saved["steps"], saved["seconds"]
         self.modules.load_state_dict(saved["modules"])
-        for player, moments in zip(self.players, saved["players"], strict=True):
-            player.load_state_dict(moments)
+        for minimizer, moments in zip(self.minimizers, saved["players"], strict=True):
+            minimizer.load_state_dict(moments)
         resume_draws(self.device, saved["draws"])
 
 
@@ -184,6 +185,11 @@ class _Saver:
             self.checkpoint.write(on_cpu(self.run.state_dict()))
             wait = max(self.checkpoint.seconds_between, (perf_counter() - start) / MOST_TIME_SAVING)
             self.saved_steps, self.due = self.run.steps, perf_counter() + wait
+
+
+def _floats_of(module: nn.Module) -> list[Tensor]:
+    """Batch-norm statistics are averaged with the weights that they belong to."""
+    return [t for t in (*module.parameters(), *module.buffers()) if t.is_floating_point()]
 
 
 def _new_teacher(network: nn.Module, plan: Plan) -> nn.Module:

@@ -10,9 +10,9 @@ from torch.nn import functional as F
 
 from fewlabel.errors import InputError
 from fewlabel.training.batches import TrainingSet, as_float
-from fewlabel.training.layers import drop_at_random
 from fewlabel.training.loop import Plan, train
 from fewlabel.training.losses import binary_cross_entropy
+from fewlabel.training.networks.layers import drop_at_random
 from fewlabel.training.optimizers import Optimizer
 
 LEARNING_RATE = 1e-3

@@ -108,7 +108,7 @@ class Pretrained(Stored, ABC):
 
     def _share_out(self, keyed_items: KeyedItems, device: str) -> Iterable[Outcome]:
         """`_encode`, with the items dealt among the processes."""
-        rank, size, _ = team_at_work()
+        rank, size, *_ = team_at_work()
         if size == 1:
             return self._encode(keyed_items, device)
 

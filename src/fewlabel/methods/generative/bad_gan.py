@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from fewlabel.methods.generative.gan import GAN
 from fewlabel.methods.parameters import Weight
 from fewlabel.training.batches import Step, TrainingSet
-from fewlabel.training.generators import Gaussian, perceptron
+from fewlabel.training.networks.generators import Gaussian, perceptron
 
 KERNELS = 512
 

@@ -16,8 +16,8 @@ from fewlabel.methods.network import NetworkMethod
 from fewlabel.methods.parameters import Count
 from fewlabel.runtime.devices import same_draws, seed_draws
 from fewlabel.training.batches import TrainingSet
-from fewlabel.training.generators import Body
 from fewlabel.training.losses import one_hot
+from fewlabel.training.networks.generators import Body
 
 CALIBRATION_ITEMS = 2000
 

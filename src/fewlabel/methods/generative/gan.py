@@ -13,9 +13,9 @@ from fewlabel.methods.generative.base import Generative
 from fewlabel.methods.network import Loss
 from fewlabel.methods.parameters import BelowOne, Count, Positive, Share, Weight
 from fewlabel.training.batches import Step, TrainingSet, statistics_kept
-from fewlabel.training.features import logits_and_features
-from fewlabel.training.generators import Decoder
 from fewlabel.training.loop import Plan
+from fewlabel.training.networks.features import logits_and_features
+from fewlabel.training.networks.generators import Decoder
 from fewlabel.training.schedules import linear_ramp
 
 

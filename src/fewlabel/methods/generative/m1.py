@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from fewlabel.encode.items import is_image_stack
 from fewlabel.methods.generative.base import CALIBRATION_ITEMS
 from fewlabel.training.batches import Step, TrainingSet
-from fewlabel.training.generators import AutoEncoder, Body
 from fewlabel.training.loop import Plan, train
+from fewlabel.training.networks.generators import AutoEncoder, Body
 
 HIDDEN = (500, 500)
 IDLE_SPREAD = 0.1

@@ -10,10 +10,10 @@ from fewlabel.methods.generative.base import ClassConditional
 from fewlabel.methods.network import Loss
 from fewlabel.methods.parameters import Count, Positive, Weight
 from fewlabel.training.batches import Step, statistics_kept
-from fewlabel.training.features import feature_width, logits_and_features
-from fewlabel.training.generators import Decoder, Gaussian
 from fewlabel.training.losses import entropy, one_hot
 from fewlabel.training.mixing import draw_shares, mix, shuffled
+from fewlabel.training.networks.features import feature_width, logits_and_features
+from fewlabel.training.networks.generators import Decoder, Gaussian
 from fewlabel.training.schedules import gaussian_ramp
 
 GUMBEL_TEMPERATURE = 0.67

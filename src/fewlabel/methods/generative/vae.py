@@ -15,9 +15,9 @@ from fewlabel.methods.generative.m1 import M1
 from fewlabel.methods.network import Loss
 from fewlabel.methods.parameters import Count, Positive, Share
 from fewlabel.training.batches import Step, TrainingSet
-from fewlabel.training.generators import AutoEncoder
 from fewlabel.training.loop import Plan
 from fewlabel.training.losses import entropy, one_hot
+from fewlabel.training.networks.generators import AutoEncoder
 from fewlabel.training.schedules import linear_ramp
 
 

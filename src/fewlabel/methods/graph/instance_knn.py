@@ -22,9 +22,9 @@ from fewlabel.runtime.devices import find_device
 from fewlabel.training.augment.names import AugmentationSetting
 from fewlabel.training.batches import Queue, Step, TrainingSet
 from fewlabel.training.exchange import record
-from fewlabel.training.features import feature_width, logits_and_features
 from fewlabel.training.inference import logits_of
 from fewlabel.training.loop import Plan
+from fewlabel.training.networks.features import feature_width, logits_and_features
 
 
 class InstanceKNN(TransformerMixin, NetworkMethod):

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from fewlabel.errors import InputError
 from fewlabel.training.footprint import require_room_for_layers
-from fewlabel.training.layers import RowNorm, Shrink
+from fewlabel.training.networks.layers import RowNorm, Shrink
 
 Body = Literal["dense", "convolutional"]
 SMALLEST_DEVIATION = 0.1

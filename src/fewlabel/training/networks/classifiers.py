@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from fewlabel.errors import InputError, unknown_name
 from fewlabel.training.footprint import require_room_for_layers
-from fewlabel.training.layers import Dropout, Mean, Positions, RowNorm
+from fewlabel.training.networks.layers import Dropout, Mean, Positions, RowNorm
 
 ACTIVATIONS = {"relu": nn.ReLU, "sigmoid": nn.Sigmoid}
 HALVED_ABOVE = (16, 8, math.inf, 4)
