@@ -1,5 +1,9 @@
 """Each runs on the CPU, which checks the test, and on this machine's GPU if it has one."""
 
+import platform
+from threading import Event
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +13,7 @@ from torch.nn import functional as F
 
 import fewlabel
 from fewlabel.errors import InputError
-from fewlabel.runtime import memory
+from fewlabel.runtime import devices, memory
 from fewlabel.runtime.devices import draws_so_far, find_device, resume_draws, same_draws, seed_draws
 from fewlabel.store.checkpoint import checkpoints
 from fewlabel.training import loop, tuning
@@ -90,6 +94,31 @@ def test_random_numbers_can_be_seeded_and_resumed(device):
         again = torch.rand(9, device=device)
         seed_draws(device, 1)
         assert torch.rand(9, device=device).tolist() == again.tolist() == first.tolist()
+
+
+def test_the_cpu_takes_over_from_a_gpu_that_pytorch_has_no_kernels_for(monkeypatch):
+    def ones(*size, device=None, ones=torch.ones, **options):
+        if str(device) == "cuda":
+            raise RuntimeError("CUDA error: no kernel image is available\nand advice on debugging")
+        return ones(*size, device=device, **options)
+
+    monkeypatch.setattr(torch, "ones", ones)
+    with monkeypatch.context() as patch, pytest.warns(match=r"available\), so the CPU does"):
+        patch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
+        assert find_device("auto") == torch.device("cpu")
+    with pytest.raises(InputError, match=r"'cuda' is not available .*no kernel image"):
+        find_device("cuda")
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
+def test_only_the_command_line_changes_the_allocator(monkeypatch):
+    monkeypatch.setattr(devices, "ctypes", ctypes := Mock())
+    monkeypatch.setattr(devices, "OWN_PROCESS", own_process := Event())
+    brief("supervised").fit(*blobs()[:2])
+    ctypes.CDLL().mallopt.assert_not_called()
+    own_process.set()
+    brief("supervised").fit(*blobs()[:2])
+    ctypes.CDLL().mallopt.assert_called()
 
 
 def test_a_run_begun_there_can_end_on_a_cpu(device, tmp_path, monkeypatch):

@@ -16,6 +16,7 @@ import pytest
 import torch
 from PIL import Image
 from samples import blobs, pets, quick, stripes
+from tenacity import stop_after_attempt
 
 import fewlabel
 from fewlabel.cli import fit
@@ -23,6 +24,7 @@ from fewlabel.store.checkpoint import checkpoints, checkpoints_of
 from fewlabel.store.folders import finish_replacing, replacing, replacing_file
 from fewlabel.store.journal import JOURNAL
 from fewlabel.store.label_log import Answer, open_label_log, read_answers
+from fewlabel.store.scratch import patiently
 from fewlabel.training import loop
 
 pytestmark = [
@@ -45,7 +47,7 @@ def fill_disk():
 
 
 def interrupt():
-    raise KeyboardInterrupt
+    signal.raise_signal(signal.SIGINT)
 
 
 def with_fault(work, fault, at, only=OPERATIONS):
@@ -53,6 +55,7 @@ def with_fault(work, fault, at, only=OPERATIONS):
     if child := os.fork():
         return os.waitpid(child, 0)[1] == 0
     numbers, fsync = count(), os.fsync
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.fsync = lambda handle: sys.audit("fsync") or fsync(handle)
     sys.addaudithook(lambda event, _: event in only and next(numbers) == at and fault())
     with suppress(BaseException):
@@ -235,6 +238,63 @@ def test_predict_and_fit_work_after_a_kill_between_the_models_two_files(run, fit
     assert not list(Path("o").glob(".*"))
 
 
+@pytest.fixture
+def refusing(monkeypatch):
+    """Have renames refused, as Windows does, whenever `when(target)` says so."""
+    monkeypatch.setattr(patiently.retry, "stop", stop_after_attempt(3))
+    originals = {"rename": os.rename, "replace": os.replace}
+
+    def refuse(when):
+        for name, original in originals.items():
+
+            def rename(source, target, original=original):
+                if when(Path(target)):
+                    raise PermissionError(errno.EACCES, "In use", str(target))
+                original(source, target)
+
+            monkeypatch.setattr(os, name, rename)
+
+    return refuse
+
+
+def test_no_briefly_refused_rename_loses_a_result(out, refusing):
+    calls = count()
+    refusing(lambda _: next(calls) % 2 == 0)
+    write_result(out)
+    with replacing_file(out / "single") as scratch:
+        scratch.write_text("new")
+    assert contents(out) == NEW | MINE | {"single": "new"}
+
+
+def test_a_result_that_is_open_in_excel_is_noticed_before_the_work(fit_pets, refusing, monkeypatch):
+    fit_pets("mixture")
+    before = contents(Path("o"))
+    refusing(lambda target: target.name == "labeled.csv")
+    monkeypatch.setattr(type(quick("poisson")), "fit", lambda *_: pytest.fail("It began to learn."))
+    assert "labeled.csv is open in another program" in fit_pets("poisson", code=2).err
+    assert contents(Path("o")) == before
+
+
+def test_a_file_opened_during_the_work_loses_neither_result(out, refusing):
+    refusing(lambda target: target == out / "result")
+    with pytest.raises(fewlabel.InputError, match="The new results are kept"):
+        write_result(out)
+    assert contents(out, hidden=False) == OLD | MINE
+    refusing(lambda _: False)
+    finish_replacing(out)
+    assert contents(out) == NEW | MINE
+
+
+def test_a_journal_of_format_1_is_carried_out(out):
+    stamps = {name: [(s := (out / name).stat()).st_size, s.st_mtime_ns] for name in OLD}
+    written, removed = {name: stamps.get(name) for name in NEW}, OLD.keys() - NEW.keys()
+    plan = {"fewlabel_journal": 1, "written": written, "removed": {n: stamps[n] for n in removed}}
+    put(out / JOURNAL, {"plan.json": json.dumps(plan)})
+    put(out / JOURNAL / "files", NEW)
+    finish_replacing(out)
+    assert contents(out) == NEW | MINE
+
+
 def test_what_happens_in_the_folder_during_a_run_is_noticed(fit_pets, monkeypatch):
     learn, meanwhile = fit._learn, []
     monkeypatch.setattr(fit, "_learn", lambda *a: (meanwhile and meanwhile.pop()(), learn(*a))[1])
@@ -329,7 +389,7 @@ BUSY = {
     "waiting": "ready(); time.sleep(60)",
     "importing": "import slow",
     "threads": "with ThreadPoolExecutor() as pool: pool.submit(time.sleep, 60); ready()",
-    "compiled": "ready(); hashlib.pbkdf2_hmac('sha256', b'', b'', 10**9)",
+    "compiled": "ready(); hashlib.pbkdf2_hmac('sha256', b'', b'', 10**6); time.sleep(60)",
     "swallowed": "with suppress(BaseException): ready(); time.sleep(60)\n    time.sleep(60)",
     "converted": "try: ready(); time.sleep(60)\n    finally: raise ImportError",
 }

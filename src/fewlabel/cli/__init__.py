@@ -1,23 +1,20 @@
 """The command line. Commands import their work when they run, so that `--help` is instant."""
 
-import signal
 import sys
 
+from fewlabel.cli.interrupts import ending_on_ctrl_c
 from fewlabel.errors import InputError
 
 
 def main() -> None:
     """Run a command. A fault that the user can cure ends with one message and exit code 2."""
     try:
-        from fewlabel.cli.interrupts import ending_on_ctrl_c
-
         with ending_on_ctrl_c():
             from fewlabel.cli.commands import app
-            from fewlabel.runtime.processes import distributed
+            from fewlabel.runtime.processes import OWN_PROCESS, distributed
 
+            OWN_PROCESS.set()
             distributed(lambda: app(prog_name="fewlabel"))
-    except KeyboardInterrupt:  # Before our own handler was in place.
-        sys.exit(128 + signal.SIGINT)
     except InputError as error:
         _fail(str(error))
     except MemoryError:

@@ -159,8 +159,9 @@ def reproduce(
     ] = None,
 ) -> None:
     """Reproduce a paper's figures. Run again, it carries on where it stopped."""
-    from fewlabel.cli.reproduce import Experiment, list_papers, run_reproduce
+    from fewlabel.cli.reproduce import list_papers, run_reproduce
     from fewlabel.cli.settings import parse_settings, whole_numbers
+    from fewlabel.reproduce.papers import Experiment
 
     experiment = Experiment(
         whole_numbers("--seeds", seeds), parse_settings(settings), quick, device

@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
@@ -10,26 +11,40 @@ import torch
 from torch import Tensor
 
 from fewlabel.errors import InputError
+from fewlabel.runtime.processes import OWN_PROCESS
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 """The numbers of two of glibc's settings; see mallopt(3)."""
 
 
 def find_device(name: str) -> torch.device:
-    """The device called `name`; `auto` takes an accelerator if there is one."""
-    if name == "auto":
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    """The device called `name`; `auto` takes an accelerator if there is one that works."""
+    found = torch.accelerator.current_accelerator(check_available=True) if name == "auto" else name
     try:
-        return torch.ones(1, device=name).device
+        device = torch.device(found or "cpu")
+        # A card that this PyTorch has no kernels for is listed, and fails at its first sum.
+        torch.ones(2, device=device).sum().item()
     except (AssertionError, ImportError, RuntimeError) as error:
-        raise InputError(f"The device {name!r} is not available. Use 'auto' or 'cpu'.") from error
+        cause = str(error).partition("\n")[0][:200]
+        if name != "auto":
+            raise InputError(
+                f"The device {name!r} is not available ({cause}). Use 'auto' or 'cpu'."
+            ) from error
+        warnings.warn(
+            f"The installed PyTorch cannot use the GPU ({cause}), so the CPU does the work. "
+            "Install a build of PyTorch that supports this card.",
+            stacklevel=2,
+        )
+        return torch.device("cpu")
+    return device
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Whether the hardware multiplies in bfloat16 itself. Emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    # PyTorch 2.8 has no public way to ask, and a release that drops this one must still train.
+    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
 def same_draws(device: torch.device) -> AbstractContextManager[None]:
@@ -75,8 +90,9 @@ def reusing_memory() -> Iterator[None]:
     """Keep freed memory for the next step.
 
     glibc hands each large block back to the system, which must then zero its pages afresh.
+    That is a tenth of a small CNN's time. The setting cannot be read back or truly undone.
     """
-    if platform.libc_ver()[0] != "glibc":
+    if not OWN_PROCESS.is_set() or platform.libc_ver()[0] != "glibc":
         yield
         return
     libc = ctypes.CDLL(None)

@@ -24,6 +24,8 @@ Result = TypeVar("Result")
 
 LONGEST_WAIT = timedelta(days=7)
 """For the next job. A process that ends closes its connections, which ends the wait at once."""
+OWN_PROCESS = Event()
+"""Set by the command line. Otherwise the process is a caller's, to be left as it was found."""
 
 
 class Team(NamedTuple):

@@ -9,12 +9,18 @@ from pathlib import Path
 
 from fewlabel.errors import InputError
 from fewlabel.store import journal
-from fewlabel.store.scratch import blaming, flush, locked
+from fewlabel.store.scratch import blaming, flush, locked, patiently, require_closed
 
 _WHOLE_FOLDER = "/"
 
 
 def require_room(folder: Path, names: Iterable[str | Path], ours: Collection[Path]) -> None:
+    """Before any work, refuse what would keep its results from taking the place of `ours`."""
+    _require_free(folder, names, ours)
+    require_closed(ours, "Close it, or write the results somewhere else.")
+
+
+def _require_free(folder: Path, names: Iterable[str | Path], ours: Collection[Path]) -> None:
     """Refuse if `folder` cannot be written to, or holds one of `names` that is not `ours`."""
     nearest = next(filter(os.path.exists, (folder, *folder.parents)), folder)
     if not nearest.is_dir():
@@ -57,14 +63,14 @@ def replacing(
     Other files in `folder` stay. On failure nothing there changes. A function for `earlier` is
     asked at the last moment, and so sees what other runs and the user have done meanwhile.
     """
-    require_room(folder, [], [])
+    _require_free(folder, [], [])
     finish_replacing(folder)
     with blaming(folder), _alone_in(folder) as scratch:
         (new := scratch / journal.FILES).mkdir(parents=True)
         yield new
         names = [file.relative_to(new) for file in new.rglob("*") if file.is_file()]
         ours = earlier() if callable(earlier) else earlier
-        require_room(folder, names, ours)
+        _require_free(folder, names, ours)
         journal.commit(scratch, names, [file.relative_to(folder) for file in ours])
     flush(folder.absolute().parent)  # The folder itself may be new.
 
@@ -112,5 +118,5 @@ def replacing_file(file: Path) -> Iterator[Path]:
         scratch.mkdir()
         yield scratch / file.name
         flush(scratch / file.name)
-        (scratch / file.name).replace(file)
+        patiently((scratch / file.name).replace, file)
         flush(file.parent)

@@ -2,6 +2,9 @@
 
 The new files and a plan are flushed to the disk in a scratch folder. One rename makes that the
 journal, and from then on the new files count. Each then takes its old one's place in one step.
+
+No library renames several files at once, and plain renames will not do: 3 of the 50 kills of
+`benchmarks/kills.py` came between them, where a model's two files may be of different fits.
 """
 
 import json
@@ -15,11 +18,11 @@ from pathlib import Path
 from secrets import token_hex
 
 from fewlabel.errors import InputError
-from fewlabel.store.scratch import flush
+from fewlabel.store.scratch import flush, patiently, require_closed
 
 FORMAT_VERSION = 1
 JOURNAL, FILES, PLAN = ".fewlabel-ready", "files", "plan.json"
-REQUESTS_TO_END = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+REQUESTS_TO_END = [n for n in signal.Signals if n.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def commit(scratch: Path, names: Collection[Path], earlier: Iterable[Path]) -> None:
@@ -35,12 +38,8 @@ def commit(scratch: Path, names: Collection[Path], earlier: Iterable[Path]) -> N
     (scratch / PLAN).write_text(json.dumps(plan))
     flush(*scratch.rglob("*"), scratch)
     with _ending_later():
-        try:
-            scratch.rename(folder / JOURNAL)
-            finish(scratch)
-        except KeyboardInterrupt:
-            finish(scratch)
-            raise
+        patiently(scratch.rename, folder / JOURNAL)
+        finish(scratch)
 
 
 def finish(scratch: Path) -> None:
@@ -51,30 +50,33 @@ def finish(scratch: Path) -> None:
     written, removed = _read_plan(journal)
     flush(folder)
     waiting = [name for name in written if (journal / FILES / name).exists()]
+    require_closed(
+        [folder / name for name in (*waiting, *removed)],
+        f"Close it. The new results are kept, and the next command that uses {folder} puts them "
+        "in place.",
+    )
     for name in waiting:
         (target := folder / name).parent.mkdir(exist_ok=True)
         if _stamp(target) not in (None, written[name]):  # Someone has edited it since a kill.
-            target.rename(target.with_stem(f"{target.stem}.edited-{token_hex(3)}"))
+            patiently(target.rename, target.with_stem(f"{target.stem}.edited-{token_hex(3)}"))
     for name in waiting:
-        (journal / FILES / name).replace(folder / name)
+        patiently((journal / FILES / name).replace, folder / name)
     for name, stamp in removed.items():
         if stamp and _stamp(folder / name) == stamp:
-            (folder / name).unlink()
+            patiently((folder / name).unlink)
     flush(*{(folder / name).parent for name in written})
-    journal.rename(scratch)
+    patiently(journal.rename, scratch)
 
 
 @contextmanager
 def _ending_later() -> Iterator[None]:
-    """A shutdown, a closed terminal or a plain `kill` ends the process only after the block."""
+    """Ctrl-C, a closed terminal or a plain `kill` ends the process only after the block."""
+    is_main = threading.current_thread() is threading.main_thread()  # No other may set handlers.
     with ExitStack() as afterwards, ExitStack() as handlers:
-        is_main = threading.current_thread() is threading.main_thread()  # No other may set them.
-        for number in REQUESTS_TO_END:
-            if is_main and signal.getsignal(number) is signal.SIG_DFL:
-                signal.signal(
-                    number, lambda sent, _: afterwards.callback(signal.raise_signal, sent)
-                )
-                handlers.callback(signal.signal, number, signal.SIG_DFL)
+        for number in REQUESTS_TO_END if is_main else ():
+            if (before := signal.getsignal(number)) is not None:  # None is compiled code's own.
+                signal.signal(number, lambda n, _: afterwards.callback(signal.raise_signal, n))
+                handlers.callback(signal.signal, number, before)
         yield
 
 
@@ -97,8 +99,6 @@ def _require_movable(target: Path, scratch: Path) -> None:
         raise InputError(
             f"{target.parent} is read-only or leads elsewhere. Move it, or name another folder."
         )
-    if target.exists():
-        target.rename(target)  # On Windows this fails for a file that is open in Excel.
 
 
 def _read_plan(journal: Path) -> tuple[dict[str, object], dict[str, object]]:

@@ -3,15 +3,20 @@
 import errno
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
+
+from fewlabel.errors import InputError
 from fewlabel.store.digests import digest
 
 _PREFIX = ".fewlabel-"
 _TRIES = 10
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+SECONDS_OF_PATIENCE = 3
+"""On Windows, a virus scanner or an indexer holds each new file for a moment."""
 
 
 @contextmanager
@@ -68,6 +73,25 @@ def blaming(target: Path) -> Iterator[None]:
         if error.errno in _DISK_FULL:
             error.filename = str(target)
         raise
+
+
+@retry(
+    retry=retry_if_exception_type(PermissionError),
+    stop=stop_after_delay(SECONDS_OF_PATIENCE),
+    wait=wait_fixed(0.05),
+    reraise=True,
+)
+def patiently(operation: Callable[..., object], *paths: Path) -> None:
+    operation(*paths)
+
+
+def require_closed(files: Iterable[Path], cure: str) -> None:
+    """Windows renames no file that is open in Excel, not even to the name that it has."""
+    for file in filter(Path.exists, files):
+        try:
+            patiently(file.rename, file)
+        except PermissionError as error:
+            raise InputError(f"{file} is open in another program, or locked. {cure}") from error
 
 
 def flush(*paths: Path) -> None:
