@@ -40,7 +40,6 @@ class Team(NamedTuple):
 ALONE = Team()
 _idle = ContextVar("idle team", default=ALONE)
 _at_work = ContextVar("team at work", default=ALONE)
-team_at_work = _at_work.get
 _out_of_step = Event()
 """Set once the first process has left a job early: it cannot know what the others wait for."""
 
@@ -69,6 +68,10 @@ def together(job: Callable[[], Result]) -> Result:
         if not isinstance(error, DivergenceError):
             _out_of_step.set()
         raise
+
+
+def team_at_work() -> Team:
+    return _at_work.get()
 
 
 def from_first(make: Callable[[], Result]) -> Result:
