@@ -16,7 +16,7 @@ import fewlabel
         ({"methods": {"mine": quick("mixture", unlabeled="?")}}, "to compare, as unlabeled="),
         ({"draws": 1.5}, "draws must be a whole number"),
         ({"label_counts": []}, "label_counts is empty"),
-        ({"label_counts": [0.1]}, "label_counts must be a list, each a whole number"),
+        ({"label_counts": [0.1]}, "label_counts must be a list .each a whole number"),
         ({"random_state": -1}, "random_state must be a whole number"),
     ],
 )

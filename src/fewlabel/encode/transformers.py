@@ -91,7 +91,7 @@ class Transformed(Stored, tag="Transformed"):
                 return self._output(cells)
             except (ValueError, TypeError, LookupError, AttributeError, IndexingError) as error:
                 failures[form] = error
-        causes = "".join(f"\nGiven {form}: {error}" for form, error in failures.items())
+        causes = "\n".join(f"Given {form}: {error}" for form, error in failures.items())
         raise self._refusal(causes) from failures[forms[0]]
 
     def _in_form(self, cells: Any) -> Any:
@@ -111,7 +111,7 @@ class Transformed(Stored, tag="Transformed"):
 
     def _refusal(self, cause: str) -> InputError:
         what = "the items" if self.name == ALL_COLUMNS else f"column {self.name!r}"
-        return InputError(f"{type(self.transformer).__name__} cannot encode {what}. {cause}")
+        return InputError(f"{type(self.transformer).__name__} cannot encode {what}.\n{cause}")
 
     def _state(self) -> dict[str, Any]:
         try:  # skops also stores a function by its name, but would only miss it when loading.

@@ -85,7 +85,7 @@ def describe(hint: Any) -> str:
     if origin is Literal:
         return _one_of(list(map(repr, parts)))
     if origin is tuple and parts[0] is not Any:
-        return f"a {'list' if parts[1] is ... else 'pair'}, each {describe(parts[0])}"
+        return f"a {'list' if parts[1] is ... else 'pair'} (each {describe(parts[0])})"
     if origin is Mapping:
         return f"a dict with {describe(parts[1])} for each key"
     plain = origin or hint

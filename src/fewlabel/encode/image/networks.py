@@ -108,7 +108,7 @@ class AnyPhotoNetwork(PhotoNetwork):
         settings, _ = ImageProcessingMixin.get_image_processor_dict(files.name, **options)
         standardised = first_token or settings.get("do_normalize", True)
         # DINOv2 takes any size, and most other transformers only the one that they state.
-        size = "dinov2" not in model.config.model_type and getattr(model.config, "image_size", 0)
+        size = 0 if "dinov2" in model.config.model_type else getattr(model.config, "image_size", 0)
         super().__init__(device, settings if standardised else {}, size or SIDE)
         if hasattr(model.config, "mask_ratio"):  # A masked autoencoder hides patches at random.
             model.config.mask_ratio = 0.0
