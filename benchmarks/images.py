@@ -13,7 +13,7 @@ from time import perf_counter, process_time
 import numpy as np
 
 import fewlabel
-from fewlabel.cli.settings import parse_settings
+from fewlabel.cli.options import parse_settings
 from fewlabel.evaluate.draws import draw_labels
 from fewlabel.io.named import NamedSet, load_named
 

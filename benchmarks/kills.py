@@ -42,7 +42,7 @@ COMMANDS = {  # What made the earlier result, and what is killed.
 }
 TURNS = ["fit auto", "label", "fit network", "reproduce", "fit auto"]
 MOMENTS = {"time": (), "operation": ("open", "os.mkdir", "fsync"), "rename": ("os.rename",)}
-PRELOADED = ["cli.fit", "cli.label", "cli.reproduce", "methods.consistency.mean_teacher"]
+PRELOADED = ["workflow.fit", "cli.label", "cli.reproduce", "methods.consistency.mean_teacher"]
 PIXELS, DIGITS = load_digits(return_X_y=True)
 PROCESSES = multiprocessing.get_context("forkserver")
 

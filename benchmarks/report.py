@@ -12,16 +12,17 @@ from every_set import every_set
 
 import fewlabel
 from fewlabel.arrays import Ints
-from fewlabel.methods.base import Method
-from fewlabel.report.findings import Findings, examine
+from fewlabel.diagnostics.findings import Findings
+from fewlabel.workflow.learn import learn
+from fewlabel.workflow.source import Source
 
 ITEMS = 2000
 FLIPPED_SHARE = 0.05
 
 
-def fitted(items: pd.DataFrame, y: Ints, method: str = "auto") -> tuple[Method, Findings]:
-    model = fewlabel.create(method, random_state=0).fit(items, y)
-    return model, examine(model, items, y, getattr(model, "estimate_", None))
+def fitted(items: pd.DataFrame, y: Ints, method: str = "auto") -> Findings:
+    dataset = Source(items.assign(label=y), label="label", unlabeled=-1).read()
+    return learn(fewlabel.create(method, unlabeled=None, random_state=0), dataset).findings
 
 
 def flips_listed(items: pd.DataFrame, y: Ints, rng: np.random.Generator) -> dict[str, float]:
@@ -30,30 +31,17 @@ def flips_listed(items: pd.DataFrame, y: Ints, rng: np.random.Generator) -> dict
     flipped = rng.choice(given, max(1, round(FLIPPED_SHARE * len(given))), replace=False)
     y = y.copy()
     y[flipped] = (y[flipped] + rng.integers(1, classes, len(flipped))) % classes
-    lists = {method: fitted(items, y, method)[1].doubtful for method in ("auto", "poisson")}
+    lists = {method: fitted(items, y, method).label_issues for method in ("auto", "poisson")}
     return {
         f"flips, {method}": np.isin(flipped, [doubt.row for doubt in listed]).mean()
         for method, listed in lists.items()
     }
 
 
-def with_true_labels(items: pd.DataFrame, y: Ints, truth: Ints) -> dict[str, float]:
-    model, findings = fitted(items, y)
-    right = (model.transduction_ == truth)[y < 0]
-    confidence = model.label_distributions_.max(1)[y < 0].round(4)
-    figures = {"groups, none missing": len(findings.groups)}
-    for accuracy, size, threshold in findings.acceptances:
-        figures[f"accepted at {accuracy}"] = size / len(right)
-        if size:
-            figures[f"right at {accuracy}"] = reached = right[confidence >= threshold].mean()
-            figures[f"met {accuracy}"] = float(reached >= accuracy)
-    return figures
-
-
 def missing_class_found(items: pd.DataFrame, y: Ints, truth: Ints, missing: int) -> float:
     if y.max() < 2:
         return np.nan
-    groups = fitted(items, np.where(y == missing, -1, y))[1].groups
+    groups = fitted(items, np.where(y == missing, -1, y)).groups
     return float(any(np.mean(truth[group.rows] == missing) > 0.5 for group in groups))
 
 
@@ -61,9 +49,8 @@ def one_draw(kind: str, items: pd.DataFrame, truth: Ints, seed: int) -> dict[str
     rng = np.random.default_rng(seed)
     y = keep_few_labels(kind, truth, rng)
     found = missing_class_found(items, y, truth, rng.integers(y.max() + 1))
-    return (
-        flips_listed(items, y, rng) | {"missing class": found} | with_true_labels(items, y, truth)
-    )
+    groups = {"missing class": found, "groups, none missing": len(fitted(items, y).groups)}
+    return flips_listed(items, y, rng) | groups
 
 
 def main() -> None:

@@ -30,7 +30,7 @@ def test_too_many_folds_are_refused():
 @given(class_codes, st.booleans(), st.integers(0, 9))
 def test_a_split_never_shows_a_label_that_it_scores(codes, fully_labelled, seed):
     codes = codes.clip(0) if fully_labelled else codes
-    for split in splits(codes, 6, seed):
+    for split in splits(codes, np.arange(len(codes)), 6, seed):
         scored = np.concatenate([split.hidden, split.unseen])
         assert (split.codes[scored] == -1).all()
         assert (codes[scored] >= 0).all()

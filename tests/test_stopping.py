@@ -19,13 +19,13 @@ from samples import blobs, pets, quick, stripes
 from tenacity import stop_after_attempt
 
 import fewlabel
-from fewlabel.cli import fit
 from fewlabel.store.checkpoint import checkpoints, checkpoints_of
 from fewlabel.store.folders import finish_replacing, replacing, replacing_file
 from fewlabel.store.journal import JOURNAL
 from fewlabel.store.label_log import Answer, open_label_log, read_answers
 from fewlabel.store.scratch import patiently
 from fewlabel.training import loop
+from fewlabel.workflow import result
 
 pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals"),
@@ -296,8 +296,8 @@ def test_a_journal_of_format_1_is_carried_out(out):
 
 
 def test_what_happens_in_the_folder_during_a_run_is_noticed(fit_pets, monkeypatch):
-    learn, meanwhile = fit._learn, []
-    monkeypatch.setattr(fit, "_learn", lambda *a: (meanwhile and meanwhile.pop()(), learn(*a))[1])
+    learn, meanwhile = result.learn, []
+    monkeypatch.setattr(result, "learn", lambda *a: (meanwhile and meanwhile.pop()(), learn(*a))[1])
     meanwhile.append(lambda: fit_pets("poisson"))
     fit_pets("mixture")
     assert type(fewlabel.load("o")) is type(quick("mixture"))

@@ -1,12 +1,10 @@
 # The public names. Type checkers read this file, and `__init__.py` imports each on first use.
 
-from .active.suggest import suggest as suggest
 from .auto.classifier import AutoClassifier as AutoClassifier
 from .encode.kinds import ColumnKind as ColumnKind
 from .encode.kinds import register_column_kind as register_column_kind
 from .errors import DivergenceError as DivergenceError
 from .errors import InputError as InputError
-from .evaluate.comparison import compare as compare
 from .evaluate.splits import LabeledKFold as LabeledKFold
 from .methods.consistency.mean_teacher import MeanTeacher as MeanTeacher
 from .methods.consistency.mixmatch import MixMatch as MixMatch
@@ -42,3 +40,8 @@ from .registry import list_methods as list_methods
 from .registry import load as load
 from .runtime.processes import distributed as distributed
 from .store.checkpoint import checkpoints as checkpoints
+from .workflow.compare import compare as compare
+from .workflow.fit import fit as fit
+from .workflow.predict import predict as predict
+from .workflow.result import Result as Result
+from .workflow.suggest import suggest as suggest

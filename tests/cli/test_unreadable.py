@@ -11,11 +11,11 @@ import fewlabel
 from fewlabel.active.adviser import Adviser
 from fewlabel.active.answers import Answers
 from fewlabel.active.labelling import Labelling
-from fewlabel.cli import fit
-from fewlabel.cli.unreadable import on_readable, predict_readable
 from fewlabel.dataset.dataset import read_dataset
 from fewlabel.encode.image import files as image_files
 from fewlabel.store.label_log import open_label_log
+from fewlabel.workflow import result as results
+from fewlabel.workflow.unreadable import on_readable, predict_readable
 
 OUT = Path("fewlabel-out")
 BROKEN = {"flat/empty.png": b"", "unlabeled/05-cut.png": None, "unlabeled/text.jpg": b"text"}
@@ -72,8 +72,8 @@ def test_broken_images_keep_their_rows_and_change_no_other(run, good, monkeypatc
 
 
 def test_images_that_go_after_the_learning_cost_only_their_thumbnails(run, good, monkeypatch):
-    learn = fit._learn
-    monkeypatch.setattr(fit, "_learn", lambda *a: (learn(*a), Path("images").rename("moved"))[0])
+    learn = results.learn
+    monkeypatch.setattr(results, "learn", lambda *a: (learn(*a), Path("images").rename("moved"))[0])
     run("fit", "images", "--method", "poisson")
     assert table()["label"][good].tolist() == ["flat", "tall"] * 25
 

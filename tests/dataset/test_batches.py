@@ -8,12 +8,12 @@ import pytest
 
 import fewlabel
 from fewlabel import AutoClassifier
-from fewlabel.cli.predict import run_predict
 from fewlabel.dataset.batches import Learned, read_batches
 from fewlabel.dataset.dataset import read_dataset
 from fewlabel.errors import InputError
 from fewlabel.io import limits, table
 from fewlabel.io.formats import json_lines, text_file
+from fewlabel.workflow.predict import Prediction
 
 KINDS = {"price": "number", "day": "date", "city": "category", "note": "text"}
 ROWS = 2000
@@ -235,7 +235,7 @@ def model(tmp_path_factory):
 
 def predict(model, file):
     out = file.with_name("labels.csv")
-    run_predict(model, file, out, None, None, None, "cpu", True)
+    Prediction(model, file, None, None, None, "cpu").write(out, True)
     return out
 
 

@@ -11,9 +11,10 @@ from samples import blobs, pets, quick, stripes
 from sklearn.datasets import load_digits
 
 from fewlabel.graph.knn import Graph
+from fewlabel.graph.layout import flat_map
 from fewlabel.graph.neighbors import nearest
-from fewlabel.report.findings import examine
-from fewlabel.report.layout import flat_map
+from fewlabel.workflow.learn import learn
+from fewlabel.workflow.source import Source
 
 SCRIPT = "<script>alert(\"'1'\")<"
 
@@ -33,8 +34,8 @@ class Report(HTMLParser):
 
 
 def findings(x, y, method="auto"):
-    model = quick(method).fit(x, y)
-    return examine(model, x, y, getattr(model, "estimate_", None))
+    dataset = Source(pd.DataFrame(x).assign(label=y), unlabeled=-1).read()
+    return learn(quick(method, unlabeled=None), dataset).findings
 
 
 @pytest.mark.parametrize("method", ["auto", "poisson"])
@@ -43,7 +44,7 @@ def test_flipped_labels_are_listed(method):
     y = np.where(np.arange(600) < 120, truth, -1)
     flipped = np.arange(3, 120, 21)
     y[flipped] = (y[flipped] + 5) % 10
-    listed = [doubt.row for doubt in findings(x, y, method).doubtful]
+    listed = [doubt.row for doubt in findings(x, y, method).label_issues]
     assert len(listed) <= 12
     assert np.isin(flipped, listed).sum() >= 5
 

@@ -12,10 +12,11 @@ import pytest
 from PIL import Image
 from samples import pets, stripes
 
-from fewlabel.cli import fit, label
+from fewlabel.cli import label
 from fewlabel.dataset.dataset import read_dataset
 from fewlabel.store.checkpoint import checkpoints_of
 from fewlabel.web.server import listen
+from fewlabel.workflow import result
 
 
 @pytest.fixture(scope="module")
@@ -80,9 +81,9 @@ def test_the_pages_own_fit_keeps_checkpoints(run, monkeypatch):
         folders.append(next(checkpoints_of(lambda: "run")).file.parent)
         return learn(*arguments)
 
-    folders, learn = [], fit._learn
+    folders, learn = [], result.learn
     monkeypatch.setattr(label, "serve", press_the_button)
-    monkeypatch.setattr(fit, "_learn", note_where)
+    monkeypatch.setattr(result, "learn", note_where)
     pets()[0].to_csv("pets.csv", index=False)
     run("label", "pets.csv", "--out", "o")
     assert folders == [Path("o/.checkpoints")]

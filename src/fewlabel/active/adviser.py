@@ -1,11 +1,12 @@
 """Encode the items once. Then, as often as the labels change, learn and choose what to ask."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_random_state
 
 from fewlabel.active.coverage import by_coverage
@@ -14,6 +15,7 @@ from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.auto.classifier import AutoClassifier
 from fewlabel.dataset.schema import Schema, TypedTable, schema_of
 from fewlabel.diagnostics.accuracy import Estimate
+from fewlabel.diagnostics.advice import cautions
 from fewlabel.encode.encoder import Encoder
 from fewlabel.encode.items import Items, as_items
 from fewlabel.encode.reduce import Projection
@@ -40,13 +42,19 @@ class Belief(NamedTuple):
     """The likeliest class, by row and in the pool's order. Empty until two classes have a label."""
     probabilities: Floats | None = None
     estimate: Estimate | None = None
+    warnings: Sequence[str] = ()
 
 
-class Suggestions(NamedTuple):
+class _Pair(NamedTuple):
     rows: Ints
-    """The items' positions."""
     picked: Array
-    """For each of them, "random" or "informative"."""
+
+
+class Suggestions(_Pair):
+    """The items' positions as `rows`, and how each was `picked`: "random" or "informative"."""
+
+    table: pd.DataFrame | None = None
+    """For a file or a table with its labels in it, what `suggestions.csv` holds."""
 
 
 class _OnVectors(AutoClassifier):
@@ -54,6 +62,9 @@ class _OnVectors(AutoClassifier):
 
     def _fit_encoder(self, items: Any, schema: Schema | None) -> Any:
         return items
+
+    def _profile(self, items: Any, x: Any, codes: Ints) -> None:
+        """It never predicts new items."""
 
 
 def random_is_due(turn: Any, share: float) -> Any:
@@ -74,7 +85,9 @@ class Adviser:
         self.near = NEAR_COPY * min(self.vectors.shape[1], MOST_COLUMNS_COUNTED) * usual
         self.random_order = np.random.default_rng([self.seed, 0]).permutation(len(self.vectors))
 
-    def learn(self, labels: Array, picked: Array | None = None) -> Belief:
+    def learn(
+        self, labels: Array, picked: Array | None = None, groups: Array | None = None
+    ) -> Belief:
         """`labels` holds None for an unlabelled item."""
         known = is_labeled(labels, None)
         labeled, pool = np.flatnonzero(known), self._pool(known)
@@ -85,9 +98,13 @@ class Adviser:
         model.encoder_ = self.encoder
         # Early on most classes have one label, which scikit-learn takes for a regression.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            model.fit(self.vectors[rows], labels[rows], None if picked is None else picked[rows])
+            about = (None if values is None else values[rows] for values in (picked, groups))
+            model.fit(self.vectors[rows], labels[rows], *about)
         guesses = dict(zip(pool.tolist(), model.transduction_.tolist(), strict=False))
-        return Belief(pool, guesses, model.label_distributions_[: len(pool)], model.estimate_)
+        probabilities, classes = model.label_distributions_[: len(pool)], model.classes_.astype(str)
+        predicted = np.bincount(probabilities.argmax(1), minlength=len(classes))
+        found = cautions(model.assessment_, classes.tolist(), predicted) if model.estimate_ else ()
+        return Belief(pool, guesses, probabilities, model.estimate_, [c.message for c in found])
 
     def batch(
         self,

@@ -5,7 +5,7 @@ Asking never waits for the model. A thread refits it and renews the queue of que
 
 import logging
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from threading import Event, Lock, Thread
 from typing import NamedTuple
@@ -36,6 +36,7 @@ class Progress(NamedTuple):
     items: int
     classes: list[tuple[str, int]]
     estimate: Estimate | None
+    warnings: Sequence[str]
     change: Change | None
     is_learning: bool
 
@@ -92,7 +93,10 @@ class Labelling:
         with self._lock:
             classes = list(self.answers.class_counts.items())
             is_learning = self._changed.is_set() or self._model_lock.locked()
-            return Progress(len(self._unasked), classes, self._estimate, self._change, is_learning)
+            estimate, warnings = self._belief.estimate, self._belief.warnings
+            return Progress(
+                len(self._unasked), classes, estimate, warnings, self._change, is_learning
+            )
 
     @contextmanager
     def paused(self) -> Iterator[Dataset]:
@@ -106,14 +110,15 @@ class Labelling:
         """Refit the model, and choose what to ask next."""
         with self.paused() as dataset:
             rows = self._rows
-            belief = self._adviser.learn(dataset.labels[rows], dataset.picked[rows])
+            groups = None if dataset.groups is None else dataset.groups[rows]
+            belief = self._adviser.learn(dataset.labels[rows], dataset.picked[rows], groups)
             change = self._history.add(int(pd.notna(dataset.labels).sum()), belief)
             best = self._adviser.informative(QUEUED, belief, np.flatnonzero(~self._unasked[rows]))
             queue = deque(
                 Question(int(rows[at]), INFORMATIVE, belief.guesses.get(at)) for at in best.tolist()
             )
             with self._lock:
-                self._queue, self._estimate, self._change = queue, belief.estimate, change
+                self._queue, self._belief, self._change = queue, belief, change
 
     @contextmanager
     def learning_in_background(self) -> Iterator[None]:

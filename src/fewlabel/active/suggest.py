@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from fewlabel.active.adviser import COVERAGE, RANDOM_SHARE, Adviser, Suggestions
 from fewlabel.active.doubt import DOUBTS
@@ -11,14 +12,14 @@ from fewlabel.dataset.schema import TypedTable
 from fewlabel.encode.items import as_items
 from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError, unknown_name
-from fewlabel.labels import UNLABELED, as_labels, is_labeled
+from fewlabel.labels import RANDOM, UNLABELED, as_labels, is_labeled
 from fewlabel.runtime.progress import stage
 
-STRATEGIES = (COVERAGE, *DOUBTS)
+STRATEGIES = (COVERAGE, *DOUBTS, RANDOM)
 LARGEST_BATCH = 2000
 
 
-def suggest(
+def choose_items(
     X: Any,
     y: Any = None,
     n: int = 20,
@@ -29,33 +30,22 @@ def suggest(
     encoder: str | Path | None = None,
     device: str = "auto",
     random_state: Any = 0,
+    groups: Any = None,
 ) -> Suggestions:
-    """Up to `n` unlabelled items to label next, with no near-copies among them.
-
-    Parameters
-    ----------
-    X, y, unlabeled, encoder, device
-        As for `AutoClassifier`, but `y` may be None or hold no label.
-    strategy
-        "coverage" mixes doubt and spread. "least-confidence", "margin" and "entropy" go by doubt
-        alone. Until two classes have a label, all of them cover the data's clusters.
-    random_share
-        The share that is drawn by chance, for `AutoClassifier.fit` to estimate the accuracy on.
-
-    >>> X, y = [[0], [1], [2], [5], [8], [9], [10]], ["low", None, None, None, None, None, "high"]
-    >>> suggest(X, y, n=1, strategy="margin").rows
-    array([3])
-    """
+    """`fewlabel.suggest`, for items and labels that are given apart."""
     _check_options(n, strategy, random_share)
     items = as_items(X)
     labels = np.full(items.shape[0], None) if y is None else as_labels(y)
     if len(labels) != items.shape[0]:
         raise InputError(f"There are {items.shape[0]} items but {len(labels)} labels in y.")
     known = is_labeled(labels, unlabeled)
+    if strategy == RANDOM:  # Passing over near-copies would make some items likelier than others.
+        rows = check_random_state(random_state).permutation(np.flatnonzero(~known))[:n]
+        return Suggestions(rows, np.full(len(rows), RANDOM, object))
     labels = np.where(known, labels.astype(object), np.array(None))
     safe = X if isinstance(X, TypedTable) else without_leaks(items, labels, None)
     adviser = Adviser(safe, encoder, device, random_state)
-    belief = adviser.learn(labels)
+    belief = adviser.learn(labels, groups=groups)
     with stage("Choosing the items"):
         size = min(n, LARGEST_BATCH)
         return adviser.batch(size, belief, np.flatnonzero(known), strategy, random_share)

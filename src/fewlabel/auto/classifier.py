@@ -12,12 +12,13 @@ from fewlabel.arrays import Array, Floats, Ints, one_hot
 from fewlabel.auto.calibrate import Calibration
 from fewlabel.auto.distil import RadialNetwork
 from fewlabel.auto.extend import extend
-from fewlabel.auto.novelty import Remoteness, tempered
+from fewlabel.auto.novelty import Remoteness
 from fewlabel.auto.propose import in_learned_space
 from fewlabel.auto.samples import graph_rows, require_memory_for, trial_rows
 from fewlabel.auto.trial import Trial
 from fewlabel.dataset.groups import find_group_column
 from fewlabel.diagnostics.assessment import Assessment, assess
+from fewlabel.diagnostics.outliers import tempered
 from fewlabel.encode.image.images import KeepImages
 from fewlabel.encode.reduce import sample_rows
 from fewlabel.labels import UNLABELED, as_groups, as_labels, as_picked, encode_labels, is_labeled

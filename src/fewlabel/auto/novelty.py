@@ -7,6 +7,7 @@ and a stray item lies far from every labelled one.
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, distinct_rows
+from fewlabel.diagnostics.outliers import tempered
 from fewlabel.encode.reduce import sample_rows
 from fewlabel.graph.neighbors import nearest
 from fewlabel.store.model import Stored
@@ -45,12 +46,6 @@ class Remoteness(Stored, tag="Remoteness"):
 
     def _distances(self, x: Floats) -> Floats:
         return np.sqrt(nearest(x, self.anchors, 1).distances[:, 0].astype(float))
-
-
-def tempered(probabilities: Floats, kept: Floats) -> Floats:
-    """Each row moved towards equal probabilities, but for the share that is `kept`."""
-    kept = kept.astype(float)[:, None]
-    return kept * probabilities + (1 - kept) / probabilities.shape[1]
 
 
 def _kept(excess: Floats, least: float) -> Floats:

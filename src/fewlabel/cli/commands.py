@@ -1,17 +1,30 @@
 """The commands and their options."""
 
 from pathlib import Path
-from time import perf_counter
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from fewlabel.cli.source import Data, Encoding, Id, Sheet, Source, with_source
-from fewlabel.registry import USUAL_COMPARISON
-
-SECONDS_TO_WRITE = 1.5
-"""What a time budget leaves for the report and the other results."""
+import fewlabel
+from fewlabel.cli.options import (
+    Data,
+    Device,
+    Encoder,
+    Encoding,
+    Id,
+    OutFile,
+    OutFolder,
+    Probabilities,
+    Seed,
+    Settings,
+    Sheet,
+    parse_settings,
+    reads_data,
+    whole_numbers,
+)
+from fewlabel.cli.terminal import print_comparison, print_notes, print_result, print_table, say
+from fewlabel.registry import METHODS, USUAL_COMPARISON
 
 app = typer.Typer(
     help="Label thousands of rows, texts or photos from a few labels.",
@@ -21,23 +34,11 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Settings = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A method's parameter. Repeatable.")
-]
-Encoder = Annotated[
-    str | None, Option(metavar="NAME_OR_FOLDER", help="The pretrained model for texts or photos.")
-]
-Seed = Annotated[int, Option(min=0, max=2**31, metavar="N", help="Same seed, same result.")]
-Device = Annotated[str, Option(metavar="D", help="auto, cpu, cuda, mps, ...")]
-Probabilities = Annotated[bool, Option("--probabilities", help="Add a column for each class.")]
-OutFile = Annotated[Path, Option(metavar="FILE", help="The CSV to write.")]
-OutFolder = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
-
 
 @app.command()
-@with_source
+@reads_data
 def fit(
-    source: Source,
+    reading: dict[str, Any],
     method: Annotated[str, Option(metavar="NAME", help="See `fewlabel methods`.")] = "auto",
     settings: Settings = None,
     encoder: Encoder = None,
@@ -50,17 +51,9 @@ def fit(
     out: OutFolder = Path("fewlabel-out"),
 ) -> None:
     """Label every item, estimate the accuracy, and save a model."""
-    start = perf_counter()
-    from fewlabel.cli.fit import run_fit
-    from fewlabel.cli.settings import configure
-
-    model = configure([method], settings, encoder, device, seed, time_budget)[method]
-    if budget := getattr(model, "time_budget", None):
-        overhead = perf_counter() - start + SECONDS_TO_WRITE
-        model.set_params(time_budget=max(budget - overhead, budget / 2))
-    ignored = time_budget is not None and not hasattr(model, "time_budget")
-    notes = [f"{method} runs to its end, whatever the time budget."] if ignored else []
-    run_fit(model, source.read, source.files, out, probabilities, notes)
+    options: dict[str, Any] = {"set": parse_settings(settings), "encoder": encoder, "seed": seed}
+    options |= {"time_budget": time_budget, "device": device, "probabilities": probabilities}
+    print_result(fewlabel.fit(**reading, method=method, out=out, **options), out)
 
 
 @app.command()
@@ -75,18 +68,21 @@ def predict(
     probabilities: Probabilities = False,
 ) -> None:
     """Label new items with a saved model."""
-    from fewlabel.cli.predict import run_predict
+    from fewlabel.workflow.predict import Prediction
 
-    run_predict(model, data, out, id_column, sheet, encoding, device, probabilities)
+    run = Prediction(model, data, id_column, sheet, encoding, device)
+    run.write(out, probabilities)
+    print_notes(run.notes, run.warnings)
+    say(f"Labelled {run.count:,} items. Written to {out}")
 
 
 @app.command()
-@with_source
+@reads_data
 def suggest(
-    source: Source,
+    reading: dict[str, Any],
     count: Annotated[int, Option("-n", min=1, metavar="N", help="How many items.")] = 20,
     strategy: Annotated[
-        str, Option(metavar="NAME", help="coverage, least-confidence, margin or entropy.")
+        str, Option(metavar="NAME", help="coverage, least-confidence, margin, entropy or random.")
     ] = "coverage",
     encoder: Encoder = None,
     seed: Seed = 0,
@@ -94,16 +90,20 @@ def suggest(
     out: OutFile = Path("suggestions.csv"),
 ) -> None:
     """List the items most worth labelling next. Works with no labels."""
-    from fewlabel.cli.suggest import run_suggest
+    from fewlabel.workflow.source import Source
+    from fewlabel.workflow.suggest import suggest_from
 
     options = {"strategy": strategy, "encoder": encoder, "device": device, "random_state": seed}
-    run_suggest(source, out, count, **options)
+    rows, _ = suggest_from(Source(**reading), count, out, notes := list[str](), **options)
+    print_notes(notes)
+    say(f"Suggested {len(rows):,} items. Written to {out}", "bold")
+    say(f"Fill in its label column, then give --labels {out} to `fewlabel fit` or `suggest`.")
 
 
 @app.command()
-@with_source
+@reads_data
 def label(
-    source: Source,
+    reading: dict[str, Any],
     encoder: Encoder = None,
     seed: Seed = 0,
     device: Device = "auto",
@@ -113,15 +113,18 @@ def label(
 ) -> None:
     """Label items on a local page, and watch the model learn."""
     from fewlabel.cli.label import run_label
-    from fewlabel.cli.settings import configure
+    from fewlabel.workflow.label import Project
+    from fewlabel.workflow.settings import configure
+    from fewlabel.workflow.source import Source
 
-    run_label(source, configure(["auto"], None, encoder, device, seed)["auto"], out, port, browser)
+    model = configure(["auto"], {}, encoder=encoder, device=device, random_state=seed)["auto"]
+    run_label(Project(Source(**reading), model, out), port, browser)
 
 
 @app.command()
-@with_source
+@reads_data
 def compare(
-    source: Source,
+    reading: dict[str, Any],
     methods: Annotated[str, Option(metavar="A,B,...", help="See `fewlabel methods`.")] = ",".join(
         USUAL_COMPARISON
     ),
@@ -136,13 +139,18 @@ def compare(
     out: OutFolder = Path("fewlabel-compare"),
 ) -> None:
     """Compare methods, each beside its labels-only twin."""
-    from fewlabel.cli.compare import run_compare
-    from fewlabel.cli.settings import configure, whole_numbers
+    from fewlabel.evaluate.output import OUTPUTS
+    from fewlabel.workflow.compare import compare_on
+    from fewlabel.workflow.settings import configure
+    from fewlabel.workflow.source import Source
 
-    names = [name.strip() for name in methods.split(",")]
-    models = configure(names, settings, encoder, device, seed)
+    names, notes = [name.strip() for name in methods.split(",")], list[str]()
+    models = configure(names, parse_settings(settings), encoder=encoder, device=device)
     counts = whole_numbers("--label-counts", label_counts) if label_counts else None
-    run_compare(models, source, counts, draws, seed, out)
+    options = {"label_counts": counts, "draws": draws, "random_state": seed}
+    print_comparison(compare_on(Source(**reading), models, out, notes, **options).table, draws)
+    print_notes(notes)
+    say(f"Written to {out}: {', '.join(OUTPUTS)}")
 
 
 @app.command()
@@ -160,7 +168,6 @@ def reproduce(
 ) -> None:
     """Reproduce a paper's figures. Run again, it carries on where it stopped."""
     from fewlabel.cli.reproduce import list_papers, run_reproduce
-    from fewlabel.cli.settings import parse_settings, whole_numbers
     from fewlabel.reproduce.papers import Experiment
 
     experiment = Experiment(
@@ -175,9 +182,6 @@ def reproduce(
 @app.command()
 def methods() -> None:
     """List each method, its assumption, and the data it takes."""
-    from fewlabel.cli.terminal import print_table
-    from fewlabel.registry import METHODS
-
     rows = [(name, entry.family, entry.assumption, entry.data) for name, entry in METHODS.items()]
     print_table(["Method", "Family", "Assumption", "Data"], rows)
 
@@ -185,6 +189,13 @@ def methods() -> None:
 @app.command()
 def demo(out: OutFolder = Path("fewlabel-out"), seed: Seed = 0) -> None:
     """Label 1,797 handwritten digits from 50 labels. Needs no download."""
-    from fewlabel.cli.demo import run_demo
+    from fewlabel.workflow.demo import LABELS, run_demo
 
-    run_demo(out, seed)
+    say(f"A table of 1,797 handwritten digits, with all but {LABELS} labels hidden.")
+    say()
+    result, right, right_alone = run_demo(out, seed)
+    print_result(result, out, with_next_step=False)
+    say()
+    checked = f"{right:.1%} right, and {right_alone:.1%} from the labels alone"
+    say(f"Checked against the hidden labels: {checked}.", "bold")
+    say("Now try your own data: fewlabel fit FILE")

@@ -25,7 +25,7 @@ from fewlabel.io.parsing.locale import Locale, LocaleEvidence
 from fewlabel.io.parsing.values import ValueReader
 from fewlabel.io.readers import stream_table
 from fewlabel.io.sources import is_table, naming
-from fewlabel.io.table import HEAD_ROWS, Stream, regrouped
+from fewlabel.io.table import HEAD_ROWS, Stream, Table, regrouped
 
 # How spreadsheets write TRUE and FALSE in other languages.
 _TRUTHS = {
@@ -50,7 +50,7 @@ class Learned:
 
 
 def read_batches(
-    source: Path,
+    data: Path | Table,
     learned: Learned,
     notes: list[str],
     *,
@@ -59,8 +59,13 @@ def read_batches(
     encoding: str | None = None,
 ) -> Iterator[Batch]:
     """The items in order. `notes` is complete after the last batch."""
+    source = data.source if isinstance(data, Table) else data
     with naming(source):
-        if is_table(source) and learned.kinds:
+        if isinstance(data, Table) and learned.kinds:
+            yield from _table_batches(source, Stream.of(data), learned, id_column, notes)
+        elif isinstance(data, Table):  # For a model of an array, order decides.
+            yield Batch(positions(len(data.cells)), data.cells)
+        elif is_table(source) and learned.kinds:
             code_page = learned.locale.encoding if learned.locale else ""
             stream = stream_table(source, sheet, encoding, learned.kinds, code_page)
             yield from _table_batches(source, stream, learned, id_column, notes)

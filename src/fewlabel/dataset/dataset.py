@@ -1,8 +1,9 @@
-"""Any input that the command line takes, as one `Dataset`."""
+"""Any input, as one `Dataset`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from fewlabel.arrays import Array
 from fewlabel.dataset import features
 from fewlabel.dataset.columns import find_column
+from fewlabel.dataset.groups import find_group_column, names_groups
 from fewlabel.dataset.label_column import (
     CONFIDENCE_COLUMN,
     SOURCE_COLUMN,
@@ -20,19 +22,21 @@ from fewlabel.dataset.label_column import (
 )
 from fewlabel.dataset.label_options import LabelOptions
 from fewlabel.dataset.leaks import find_leaks
+from fewlabel.dataset.provenance import how_picked, picked_column
 from fewlabel.dataset.schema import Kind, Schema, TypedTable
 from fewlabel.errors import InputError
 from fewlabel.io import folder
 from fewlabel.io.file_names import legible, storable
 from fewlabel.io.formats import npz
+from fewlabel.io.frames import FrameTable
 from fewlabel.io.limits import check_cell_lengths
 from fewlabel.io.named import load_named
-from fewlabel.io.parsing.cells import as_text
+from fewlabel.io.parsing.cells import as_text, spelling_key
 from fewlabel.io.parsing.locale import Locale
 from fewlabel.io.readers import read_table
 from fewlabel.io.sources import is_table, naming
 from fewlabel.io.table import Table
-from fewlabel.labels import UNLABELED
+from fewlabel.labels import CORRECTED, UNLABELED
 
 
 @dataclass
@@ -50,7 +54,10 @@ class Dataset:
     label_column: str | None = None
     table: Table | None = None
     picked: Array = field(default_factory=lambda: np.empty(0, object))
-    """For each item, what a labels file says of how it was picked for labelling, or ""."""
+    """For each item, how it was picked for labelling, or "" if by the user."""
+    group_column: str | None = None
+    groups: Array | None = None
+    """For each item, its value in that column."""
     pictures: Array | None = None
     """Images to show in place of the items, such as the digits that rows of pixels make."""
     locale: Locale | None = None
@@ -63,19 +70,52 @@ class Dataset:
         return self.items
 
     @property
+    def typed_labels(self) -> Array:
+        """An array's classes were numbers, and its model should give numbers back."""
+        names = set() if isinstance(self.items, pd.DataFrame) else set(self.labels) - {None}
+        if names and all(n.removeprefix("-").isdecimal() and n == str(int(n)) for n in names):
+            return np.array([name and int(name) for name in self.labels], object)
+        return self.labels
+
+    @property
+    def index(self) -> pd.Index:
+        """That of the user's own DataFrame, else the items' positions."""
+        table = self.table
+        return table.frame.index if isinstance(table, FrameTable) else pd.RangeIndex(len(self.ids))
+
+    @property
     def name(self) -> str:
         """The source's own name, which need not be valid text, without the folders above it."""
         return self.source.resolve().name.encode(errors="replace").decode()
 
+    def with_corrections(self, corrections: Mapping[Any, Any]) -> "Dataset":
+        """A copy with these labels, by `index`. Those that replace a prediction are marked."""
+        if not self.index.is_unique:
+            raise InputError("The table's index repeats. Call reset_index() on it, and fit again.")
+        keys, names = (
+            list(corrections),
+            as_text(pd.Series(list(corrections.values()), dtype=object)),
+        )
+        if ((rows := self.index.get_indexer(keys)) < 0).any():
+            raise InputError(f"No item has the index {keys[rows.argmin()]!r}.")
+        labels, picked, notes = pd.Series(self.labels).fillna(""), self.picked.copy(), self.notes[:]
+        picked[rows[pd.isna(self.labels[rows])]] = CORRECTED
+        own = {spelling_key(name): name for name in labels.unique()}
+        labels.iloc[rows] = [own.get(spelling_key(name), name) for name in names]
+        picked[labels == ""] = ""
+        given = labels.mask(labels == "").to_numpy(object, na_value=None)
+        return replace(self, labels=given, picked=picked, notes=notes)
+
 
 def read_dataset(
-    path: str | Path,
+    data: str | Path | Table,
     *,
     label: str | None = None,
-    labels: Path | Sequence[Path] = (),
+    labels: Path | Sequence[Path | Table] = (),
     id_column: str | None = None,
     unlabeled: str | None = None,
     ignore: Iterable[str] = (),
+    group: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     labels_required: bool = True,
@@ -84,15 +124,15 @@ def read_dataset(
 
     The options are those of `fewlabel fit`. With `labels_required`, two classes must have a label.
     """
-    source, ignore = Path(path), list(ignore)
+    source, ignore = data.source if isinstance(data, Table) else Path(data), list(ignore)
     files = [labels] if isinstance(labels, Path) else labels
     labelling = LabelOptions(files, unlabeled, labels_required, in_data=label != "")
-    with naming(source, *files):
-        if is_table(source):
-            table = read_table(source, sheet, encoding)
-            return _from_table(table, label, labelling, id_column, ignore)
+    with naming(source, *(file for file in files if isinstance(file, Path))):
+        if isinstance(data, Table) or is_table(source):
+            table = data if isinstance(data, Table) else read_table(source, sheet, encoding)
+            return _from_table(table, label, labelling, id_column, ignore, group)
         options = {"--label": label, "--id": id_column, "--ignore": ignore, "--sheet": sheet}
-        for option, value in options.items():
+        for option, value in (options | {"--group": group}).items():
             if value:
                 raise InputError(f"{source} is not a table, so leave out {option}.")
         read = _from_folder if source.is_dir() else _from_arrays
@@ -105,11 +145,13 @@ def _from_table(
     labelling: LabelOptions,
     id_column: str | None,
     ignore: list[str],
+    group: str | None,
 ) -> Dataset:
     cells, notes = table.cells, list(table.notes)
     check_cell_lengths(table.source, cells)
     left_out = {find_column(name, cells.columns) for name in ignore}
     left_out.update(named(cells.columns, [SOURCE_COLUMN, CONFIDENCE_COLUMN]))
+    left_out.update(filter(None, [picked_column(cells)]))
     columns = [name for name in cells.columns if name not in left_out]
     own_label = _label_column(cells, label, labelling.files) if label else None
     if id_column is not None:
@@ -142,7 +184,10 @@ def _from_table(
     _set_labels(
         dataset, text, f"column {own_label!r}" if own_label else "any column", labelling, given
     )
-    columns = [name for name in columns if name != own_label]
+    picked = how_picked(cells, SOURCE_COLUMN, CONFIDENCE_COLUMN).to_numpy(object)
+    is_own = pd.notna(dataset.labels) & (dataset.picked == "") & (text != "").to_numpy()
+    dataset.picked = np.where(is_own, picked, dataset.picked)
+    columns = _set_groups(dataset, cells, [name for name in columns if name != own_label], group)
     leaks = find_leaks(cells[columns], dataset.labels)
     notes += leaks.notes
     safe = replace(table, cells=leaks.removed_from(cells))
@@ -152,7 +197,29 @@ def _from_table(
     return dataset
 
 
-def _label_column(cells: pd.DataFrame, label: str, labels_files: Sequence[Path]) -> str | None:
+def _set_groups(
+    dataset: Dataset, cells: pd.DataFrame, columns: list[str], group: str | None
+) -> list[str]:
+    """Return those of `columns` that are left to learn from. "" means that there are no groups."""
+    if group is None:
+        name = find_group_column(cells[columns], dataset.labels, pd.notna(dataset.labels))
+    else:
+        name = group and find_column(group, cells.columns)
+    if not name:
+        return columns
+    dataset.group_column, dataset.groups = name, as_text(cells[name]).to_numpy(object)
+    if group is None:
+        dataset.notes.append(
+            f"Rows with the same {name!r} were labelled together, so they are tested together. "
+            'Use --group to name another column, or --group "" for none.'
+        )
+    is_feature = len(columns) == 1 or (group is None and not names_groups(cells[name]))
+    return [column for column in columns if column != name or is_feature]
+
+
+def _label_column(
+    cells: pd.DataFrame, label: str, labels_files: Sequence[Path | Table]
+) -> str | None:
     """With a labels file, `--label` may name a column that only that file has."""
     if labels_files and not named(cells.columns, [label]):
         return None

@@ -15,11 +15,12 @@ from fewlabel.dataset.classes import (
     without_marks,
 )
 from fewlabel.dataset.labels_file import add_labels, read_labels_files
+from fewlabel.io.table import Table
 
 
 @dataclass(frozen=True)
 class LabelOptions:
-    files: Sequence[Path]
+    files: Sequence[Path | Table]
     mark: str | None
     """What stands for no label, if the user has named it."""
     required: bool
@@ -30,7 +31,7 @@ class LabelOptions:
 
     @property
     def file_names(self) -> str:
-        return " and ".join(map(str, self.files))
+        return " and ".join(str(f) if isinstance(f, Path) else "labels=" for f in self.files)
 
     def read_files(
         self, id_column: str | None, label: str | None = None, code_page: str = ""

@@ -9,16 +9,18 @@ import pandas as pd
 from fewlabel.arrays import Array
 from fewlabel.dataset.classes import without_marks
 from fewlabel.dataset.ids import find_items
-from fewlabel.dataset.label_column import named, predicted_rows
+from fewlabel.dataset.label_column import CONFIDENCE_COLUMN, SOURCE_COLUMN, named, predicted_rows
+from fewlabel.dataset.provenance import how_picked
 from fewlabel.errors import InputError
 from fewlabel.io.limits import check_cell_lengths
 from fewlabel.io.parsing.cells import as_text, spelling_key
 from fewlabel.io.readers import read_table
+from fewlabel.io.table import Table
 from fewlabel.store.label_log import is_label_log, read_answers
 
 
 def read_labels_files(
-    paths: Sequence[Path],
+    paths: Sequence[Path | Table],
     id_column: str | None,
     label: str | None,
     unlabeled: str | None,
@@ -30,11 +32,12 @@ def read_labels_files(
     `code_page` is the data's. A few class names are too little to tell one by.
     """
     files = {}
-    for path in paths:
-        if is_label_log(path):
-            files[path] = _from_log(path)
+    for number, given in enumerate(paths, 1):
+        if isinstance(given, Path) and is_label_log(given):
+            files[given] = _from_log(given)
             continue
-        table = read_table(path, code_page=code_page)
+        table = given if isinstance(given, Table) else read_table(given, code_page=code_page)
+        path = given if isinstance(given, Path) else Path(f"table {number} of labels")
         check_cell_lengths(path, table.cells)
         files[path] = _from_table(path, table.cells, id_column, label, unlabeled)
         for note in table.notes:  # The options that they name are for the data alone.
@@ -63,9 +66,9 @@ def _from_table(
         columns[role] = as_text(cells[found[0]])
     # Every row may well be labelled here, so no commonest value is taken for a mark.
     columns["label"], _ = without_marks(columns["label"], unlabeled or "")
-    picked = named(cells.columns, ["picked"])
-    columns["picked"] = as_text(cells[picked[0]]).str.lower() if picked else ""
     # The output of an earlier run: `predictions.csv` has `source`, and `labeled.*` has more.
+    picked = how_picked(cells, SOURCE_COLUMN, CONFIDENCE_COLUMN)
+    columns["picked"] = picked.where(picked != "", how_picked(cells, "source", "confidence"))
     predicted = predicted_rows(cells) | predicted_rows(cells, "source")
     return pd.DataFrame(columns)[(columns["label"] != "") & ~predicted]
 

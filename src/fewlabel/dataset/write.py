@@ -18,12 +18,28 @@ from fewlabel.dataset.label_column import (
     UNREADABLE,
     named,
 )
+from fewlabel.dataset.provenance import PICKED_COLUMNS, picked_column
 from fewlabel.io.formats.delimited import as_delimited
 from fewlabel.io.parsing.cells import as_text, map_distinct, spelling_key
+from fewlabel.io.table import Changes
+from fewlabel.labels import DECIMALS, written_confidence
 
 PREDICTION_COLUMNS = ("id", "label", "confidence", "source")
-DECIMALS = 4
 CELLS_AT_ONCE = 1_000_000
+
+
+def predictions_table(
+    ids: Sequence[str], labels: Array, confidence: Floats, given: Mask, unreadable: Mask
+) -> pd.DataFrame:
+    """What `predictions.csv` holds, with the confidence as a number."""
+    blank = _without_answer(given, unreadable)
+    columns = (
+        pd.Series(ids, dtype="str"),
+        pd.Series(labels).mask(blank),
+        _confidences(confidence, given, blank),
+        _sources(given, blank),
+    )
+    return pd.DataFrame(dict(zip(PREDICTION_COLUMNS, columns, strict=True)))
 
 
 def write_predictions(
@@ -54,7 +70,7 @@ def write_predictions(
             columns = [
                 pd.Series(ids[rows], dtype="str").reset_index(drop=True),
                 _class_names(labels[rows]).mask(blank[rows], ""),
-                _rounded(np.where(blank[rows], 0, confidence[rows]), DECIMALS),
+                _rounded(_confidences(confidence[rows], given[rows], blank[rows]), DECIMALS),
                 _sources(given[rows], blank[rows]),
                 # Six decimals are enough for rows to sum to 1.
                 *(_rounded(column, 6).mask(blank[rows], "") for column in shares[rows].T),
@@ -64,8 +80,8 @@ def write_predictions(
             stream.write((text if is_first else text.removeprefix("\n")).encode())
 
 
-def write_suggestions(file: Path, dataset: Dataset, rows: Ints, picked: Array) -> None:
-    """Write `id`, an empty `label`, `picked` and the item: once filled in, a labels file."""
+def suggestions_table(dataset: Dataset, rows: Ints, picked: Array) -> pd.DataFrame:
+    """`id`, an empty `label`, `picked` and the item: once filled in, a table of labels."""
     columns = {
         "id": pd.Series([dataset.ids[row] for row in rows], dtype="str"),
         "label": pd.Series([""] * len(rows), dtype="str"),
@@ -75,8 +91,12 @@ def write_suggestions(file: Path, dataset: Dataset, rows: Ints, picked: Array) -
         while named([name], [*columns, "source"]):  # A labels file gives these names a meaning.
             name = f"item_{name}"
         columns[name] = values
+    return pd.DataFrame(columns).set_axis(dataset.index[rows])
+
+
+def write_suggestions(file: Path, table: pd.DataFrame) -> None:
     # People open this file in Excel, which reads UTF-8 as such only after a byte-order mark.
-    text = as_delimited(list(columns), columns.values())
+    text = as_delimited(list(table), (column for _, column in table.items()))
     file.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
 
 
@@ -88,24 +108,41 @@ def write_labeled(
     unreadable: Mask | None = None,
 ) -> Path | None:
     """Write `labeled.*` in the format of the data set's table, if it came from one."""
-    table = dataset.table
-    if table is None:
+    if dataset.table is None:
         return None
-    cells = table.cells
+    changes = label_columns(dataset, dataset.table.cells, labels, confidence, unreadable)
+    return dataset.table.save_copy(folder / "labeled", changes)
+
+
+def label_columns(
+    dataset: Dataset,
+    cells: pd.DataFrame,
+    labels: Array,
+    confidence: Floats,
+    unreadable: Mask | None,
+) -> Changes:
+    """What fills the blanks of the data set's table, and says where each label came from."""
     given = pd.notna(dataset.labels)
     blank = _without_answer(given, unreadable)
     filled = _class_names(np.where(given, dataset.labels, labels)).set_axis(cells.index)
     filled = filled.mask(blank, "")
     if dataset.label_column is not None:
         filled = _changed_cells(cells[dataset.label_column], filled, given)
-    changes = {
-        dataset.label_column or _unused_name("label", cells.columns): filled,
+    changes = {dataset.label_column or _unused_name("label", cells.columns): filled}
+    picked = picked_column(cells)
+    if picked or (dataset.picked != "").any():
+        picked = picked or PICKED_COLUMNS[bool(named(cells.columns, PICKED_COLUMNS[:1]))]
+        changes[picked] = pd.Series(dataset.picked, cells.index, dtype="str")
+    return changes | {
         _own_spelling(SOURCE_COLUMN, cells.columns): _sources(given, blank).set_axis(cells.index),
         _own_spelling(CONFIDENCE_COLUMN, cells.columns): pd.Series(
-            np.round(np.where(blank, 0, np.asarray(confidence, float)), DECIMALS), cells.index
+            _confidences(confidence, given, blank), cells.index
         ),
     }
-    return table.save_copy(folder / "labeled", changes)
+
+
+def _confidences(confidence: Floats, given: Mask, blank: Mask) -> Floats:
+    return np.where(given, 1, np.where(blank, 0, written_confidence(confidence)))
 
 
 def _changed_cells(column: pd.Series, labels: pd.Series, given: Mask) -> pd.Series:

@@ -40,7 +40,7 @@ def acceptances(sample: Sample, confidence: Floats, unchecked: float) -> list[Ac
 
     shares = np.cumsum(weights)
     right = np.cumsum(weights * sample.right[order]) / shares
-    checks = shares**2 / np.cumsum(weights**2 / sample.independence[order])
+    checks = sample.confusion.worth * shares**2 / np.cumsum(weights**2 / sample.independence[order])
     checks = 1 / (1 / checks + 1 / np.maximum(counts, 1))  # The accepted items are a sample too.
     # Clopper and Pearson's bound.
     bounds = betaincinv(right * checks + 1e-9, (1 - right) * checks + 1, RISK / len(STARTS))

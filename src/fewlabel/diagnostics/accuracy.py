@@ -9,6 +9,7 @@ from scipy.special import bdtr, betaincinv, ndtri
 from fewlabel.arrays import Floats, Mask
 from fewlabel.diagnostics.confusion import NO_GUESS
 from fewlabel.diagnostics.sample import GIVEN_LABELS, JEFFREYS, Sample
+from fewlabel.diagnostics.unchecked import Unchecked
 from fewlabel.store.model import Stored
 
 ENDS = (0.05, 0.95)
@@ -16,6 +17,8 @@ ENDS = (0.05, 0.95)
 WANTED_MARGIN = 0.05
 """An interval of five points either way is narrow enough for most decisions."""
 SIGNIFICANCE = 0.05
+LEARNING_CURVE = 0.5
+"""Errors fall about as the number of labels to the power of minus this."""
 MOST_SLIPS = 0.12
 """For each right label. Past about one in ten, the model is likelier at fault than the person."""
 
@@ -56,30 +59,35 @@ def likely_slips(sample: Sample) -> float:
     if sample.basis != GIVEN_LABELS or not sample.right.any():
         return 0.0
     usual = np.average(sample.confidence, weights=sample.weights * sample.right + 1e-12)
-    slips = sample.weights @ (~sample.right & (sample.confidence > usual))
+    slips = sample.weights @ (~sample.right & (sample.confidence > usual + 1e-6))
     return float(min(slips, MOST_SLIPS * (sample.weights @ sample.right)))
 
 
-def estimate_accuracy(
-    checked: float, hoped: float, checks: float, unchecked: Floats, basis: str
-) -> Estimate:
-    """Jeffreys's interval on so many `checks`, for all but the draws of the `unchecked` share.
+def handicap(sample: Sample) -> float:
+    """The accuracy that holding out may have cost: each item's class was a label short."""
+    mistakes = 1 - sample.weights @ sample.right
+    return float(mistakes * min(1, LEARNING_CURVE * len(set(sample.truth)) / len(sample.truth)))
 
-    That share has no check at all, so its accuracy keeps Jeffreys's prior, from 0 to 1.
+
+def estimate_accuracy(
+    checked: float, hoped: float, checks: float, unchecked: Unchecked, basis: str
+) -> Estimate:
+    """Jeffreys's interval on so many `checks`, for all but the `unchecked` items.
+
     `checked` is the accuracy that the checks show, and `hoped` the most that they may stand for.
     """
     checked, hoped = np.clip([checked, hoped], 0, 1)
     # Even steps through a distribution stand for draws from it, without their noise.
-    steps = (np.arange(len(unchecked)) + 0.5) / len(unchecked)
-    elsewhere = unchecked * _posterior(0, 0, np.random.default_rng(0).permutation(steps))
-    low, high = (
-        np.quantile((1 - unchecked) * _posterior(rate, checks, steps) + elsewhere, end)
-        for rate, end in zip((checked, hoped), ENDS, strict=True)
-    )
-    accuracy = np.median((1 - unchecked) * checked + elsewhere)
+    steps = (np.arange(len(unchecked.share)) + 0.5) / len(unchecked.share)
+    draws = [
+        (1 - unchecked.share) * _posterior(rate, checks, steps)
+        + unchecked.share * unchecked.accuracy
+        for rate in (checked, hoped)
+    ]
+    (low, accuracy), high = np.quantile(draws[0], [ENDS[0], 0.5]), np.quantile(draws[1], ENDS[1])
     if (1 - hoped) * checks < 1:  # Less than one mistake is no evidence against a perfect result.
         high = np.float64(1)
-    return Estimate(float(accuracy), float(min(low, accuracy)), float(max(high, accuracy)), basis)
+    return Estimate(float(accuracy), float(low), float(high), basis)
 
 
 def _posterior(rate: float, checks: float, quantiles: Floats) -> Floats:

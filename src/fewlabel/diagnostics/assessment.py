@@ -11,6 +11,7 @@ from fewlabel.diagnostics.accuracy import (
     beats,
     checked_accuracy,
     estimate_accuracy,
+    handicap,
     labels_for_margin,
     likely_slips,
 )
@@ -75,10 +76,10 @@ def assess(
         return Assessment(note=TOO_FEW_LABELS if has_fair else NO_FAIR_SAMPLE, held_out=held_out)
 
     rng = np.random.default_rng(0)
-    gaps = find_gaps(held_out, codes) if sample.basis == GIVEN_LABELS else NO_GAPS
+    gaps = find_gaps(held_out, codes, sample.used) if sample.basis == GIVEN_LABELS else NO_GAPS
     unchecked = draw_unchecked(sample, gaps, shares, DRAWS, rng)
     checked = checked_accuracy(sample, held_out.pool_guesses if is_calibrated else None)
-    hoped = min(1, checked + likely_slips(sample) + revised)
+    hoped = min(1, checked + likely_slips(sample) + handicap(sample) + revised)
     # The predicted items are a sample too, whose true accuracy varies by chance.
     checks = 1 / (1 / sample.checks + unlabeled.any() / predicted.sum())
     alone_right = sample.guessed_alone == sample.truth
@@ -94,6 +95,8 @@ def assess(
         needed = labels_for_margin(estimate.accuracy, checks) - in_hand
         found.unlabeled_helped = beats(sample, alone_right)
         found.per_class = figures_by_class(sample, predicted, unchecked, gain, rng)
-        found.accept = acceptances(sample, confidence, float(np.quantile(unchecked, 1 - RISK)))
+        found.accept = acceptances(
+            sample, confidence, float(np.quantile(unchecked.share, 1 - RISK))
+        )
         found.labels_needed = int(np.clip(needed, 0, len(confidence)))
     return found

@@ -45,8 +45,8 @@ def draw_confusion(
     """
     rng = np.random.default_rng(0)
     cells, cell_of = np.unique(np.c_[truth, guessed], axis=0, return_inverse=True)
-    labels, checks = np.bincount(cell_of), np.bincount(cell_of, worth * independence)
-    draws = rng.gamma(checks, labels / checks, (DRAWS, len(cells))) + 1e-12
+    labels, checks = np.bincount(cell_of), worth * np.bincount(cell_of, independence)
+    draws: Floats = rng.gamma(checks, labels / checks, (DRAWS, len(cells))) + 1e-12
     weights = np.ones(len(truth))
     if shares is not None:
         draws = _to_class_sizes(draws, cells[:, 0], cells[:, 1], shares, rng)

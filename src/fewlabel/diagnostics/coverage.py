@@ -12,12 +12,14 @@ from scipy import sparse
 from scipy.special import expit, logit, logsumexp, softmax
 from sklearn.metrics.pairwise import euclidean_distances
 
-from fewlabel.arrays import Floats, Ints, sharpen
+from fewlabel.arrays import Floats, Ints, Mask, sharpen
 from fewlabel.diagnostics.folds import HeldOut
 from fewlabel.encode.reduce import principal_axes, sample_rows
 
 SIZES = np.array([0.06, 0.09, 0.13, 0.18, 0.25, 0.33, 0.45, 0.6, 0.75, 0.85])
 """The regions' shares of the items. A smaller gap would hardly move the estimate."""
+ANY_SIZE = 0.005
+"""The least prior weight of a size."""
 THINNING = np.array([0.02, 0.1, 0.3])
 """The share of its due labels that a gap still holds, since no region fits one exactly."""
 POWERS = (1.0, 3.0)
@@ -54,10 +56,11 @@ class Gaps(NamedTuple):
 NO_GAPS = Gaps(np.zeros(1), np.ones(1), -np.inf)
 
 
-def find_gaps(held_out: HeldOut, codes: Ints) -> Gaps:
-    """`codes` has each item's class. The test holds for labels drawn at random or by class."""
+def find_gaps(held_out: HeldOut, codes: Ints, used: Mask) -> Gaps:
+    """For the `used` held-out labels, which may be drawn at random or class by class."""
     items = len(held_out.pool)
-    one_a_group = sample_rows(np.unique(held_out.groups, return_index=True)[1], MOST_LABELS)
+    firsts = np.unique(held_out.groups[used], return_index=True)[1]
+    one_a_group = sample_rows(np.flatnonzero(used)[firsts], MOST_LABELS)
     if items < FEWEST_ITEMS or not len(one_a_group):
         return NO_GAPS
     points = np.r_[held_out.pool, held_out.points[one_a_group]]
@@ -74,9 +77,12 @@ def find_gaps(held_out: HeldOut, codes: Ints) -> Gaps:
         found = inside[..., items:].sum(-1)
         ratios = [_log_ratios(found, inside[..., :items] @ m, labels) for m in memberships]
         evidence.append(logsumexp(np.min(ratios, axis=0), axis=0, b=1 / len(orders)))
-    by_kind = logsumexp(evidence, axis=0, b=1 / len(evidence)).ravel()
+    # A gap is likeliest to be the size of a class, but may have any.
+    prior = softmax(np.log(SIZES) + classes * np.log1p(-SIZES)) + ANY_SIZE
+    prior = prior[:, None] / (prior.sum() * len(THINNING) * len(evidence))
+    posterior = logsumexp(evidence, axis=0, b=prior).ravel()
     shares = np.outer(SIZES, 1 - THINNING).ravel()
-    return Gaps(shares, softmax(by_kind), float(logsumexp(by_kind, b=1 / len(by_kind))))
+    return Gaps(shares, softmax(posterior), float(logsumexp(posterior)))
 
 
 def _log_ratios(found: Floats, due: Floats, labels: Ints) -> Floats:

@@ -13,6 +13,10 @@ from fewlabel.arrays import Floats, Ints
 from fewlabel.diagnostics.accuracy import ENDS
 from fewlabel.diagnostics.confusion import DRAWS, Confusion, members
 from fewlabel.diagnostics.sample import JEFFREYS, Sample
+from fewlabel.diagnostics.unchecked import Unchecked
+
+PRIOR = 1 / 3
+"""Kerman's neutral prior (2011). Jeffreys's half, in each of four cells, would swamp a rare class."""
 
 
 class Interval(NamedTuple):
@@ -30,25 +34,25 @@ class ClassFigures(NamedTuple):
 
 
 def figures_by_class(
-    sample: Sample, predicted: Ints, unchecked: Floats, gain: float, rng: np.random.Generator
+    sample: Sample, predicted: Ints, unchecked: Unchecked, gain: float, rng: np.random.Generator
 ) -> list[ClassFigures]:
-    """`predicted` counts each class's predictions, and `unchecked` holds draws of the share that
-    no label speaks for. Up to `gain` of the sample's mistakes may not be the model's.
+    """`predicted` counts each class's predictions. Up to `gain` of the sample's mistakes may not
+    be the model's.
     """
-    total, unchecked = predicted.sum(), rng.choice(unchecked, (DRAWS, 1))
+    total, share = predicted.sum(), unchecked.share[:DRAWS, None]
     precision, missed = _draw_rates(sample.confusion, len(predicted), rng)
     kept = 1 - gain * rng.random((DRAWS, 1))
     precision, missed = 1 - (1 - precision) * kept, missed * kept
 
     # The unchecked items may have been given to any class, and may belong to any other.
     given_to, belong_to = rng.dirichlet(np.full(len(predicted), JEFFREYS), (2, DRAWS))
-    unseen = np.minimum(unchecked * (given_to * total + predicted) / 2, predicted).astype(int)
+    unseen = np.minimum(share * (given_to * total + predicted) / 2, predicted).astype(int)
     unseen_hits = rng.binomial(unseen, rng.beta(JEFFREYS, JEFFREYS, unseen.shape))
     hits = rng.binomial(predicted - unseen, precision) + unseen_hits
     strays = unseen - unseen_hits
-    rates = missed * (1 - unchecked)
+    rates = missed * (1 - share)
     others = (strays.sum(1, keepdims=True) - strays) * np.minimum(belong_to * 2, 1)
-    counts = np.minimum(hits + rng.binomial(total - predicted, rates) + others.round(), total)
+    counts = np.minimum(hits + rng.binomial(total - predicted, rates) + others.astype(int), total)
 
     columns = (hits / np.maximum(predicted, 1), hits / np.maximum(counts, 1), counts)
     figures = [ClassFigures(*three) for three in zip(*map(_intervals, columns), strict=True)]
@@ -69,7 +73,7 @@ def _draw_rates(
     misses, false_alarms = scaled @ of_class - hits, scaled @ of_guess - hits
     rest = scaled.sum(1, keepdims=True) - hits - misses - false_alarms
 
-    # The prior adds half a check to each of the four cells, at the weight of such a check.
+    # The prior adds part of a check to each of the four cells, at the weight of such a check.
     sizes, class_checks = scaled @ of_class, checks @ of_class
     usual = sizes.sum(1, keepdims=True) / checks.sum()
     own = np.where(class_checks > 0, sizes / np.maximum(class_checks, 1e-9), usual)
@@ -78,7 +82,7 @@ def _draw_rates(
         sizes.sum(1, keepdims=True) - sizes + 1e-9
     )
     hits, misses, false_alarms, rest = (
-        np.maximum(cell, 0) + weight * rng.gamma(JEFFREYS, size=cell.shape) + 1e-12
+        np.maximum(cell, 0) + weight * rng.gamma(PRIOR, size=cell.shape) + 1e-12
         for cell, weight in ((hits, own), (misses, own), (false_alarms, other), (rest, other))
     )
     return hits / (hits + false_alarms), misses / (misses + rest)

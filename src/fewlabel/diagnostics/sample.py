@@ -33,6 +33,8 @@ class Sample:
     basis: str
     by_class: bool
     """Whether the labels were chosen class by class, and so say nothing of the class sizes."""
+    used: Mask
+    """Which of the held-out labels these are. Any lone labels follow them."""
     truth: Ints
     guessed: Ints
     guessed_alone: Ints
@@ -84,7 +86,7 @@ def draw_sample(held_out: HeldOut, codes: Ints, picked: Array, shares: Floats) -
     untested = np.setdiff1d(np.arange(len(shares)), codes[held_out.rows])
     one_a_group = np.unique(held_out.groups[used], return_index=True)[1]
     by_class = basis == GIVEN_LABELS and chosen_by_class(
-        truth[one_a_group], guesses[one_a_group].argmax(1), shares, bool(len(untested))
+        truth, guesses[one_a_group].argmax(1), shares, bool(len(untested))
     )
 
     # A class that chance brought up only once stands for those that it has not brought up yet
@@ -94,13 +96,14 @@ def draw_sample(held_out: HeldOut, codes: Ints, picked: Array, shares: Floats) -
     guessed = np.r_[guesses.argmax(1), missed]
     groups = np.unique(np.r_[held_out.groups[used], -1 - lone], return_inverse=True)[1]
     independence = 1 / np.bincount(groups)[groups]
-    worth = 1 - (1 - WORTH_FOR_A_CLASS) * len(fair) / len(labeled)
+    worth = 1 - (1 - WORTH_FOR_A_CLASS) * (len(fair) / len(labeled)) ** 2
     confusion, weights = draw_confusion(
         truth, guessed, independence, worth, shares if by_class else None
     )
     return Sample(
         basis,
         by_class,
+        used,
         truth,
         guessed,
         np.r_[held_out.labels_only[used].argmax(1), missed],
@@ -122,6 +125,9 @@ def chosen_by_class(truth: Ints, guessed: Ints, shares: Floats, has_untested: bo
         # A class with one label, among others with about as many each, is seldom a rare one.
         if too_even or (has_untested and counts.max() <= EVEN * counts.min()):
             return True
-    observed = np.bincount(guessed, minlength=len(shares))
-    g = 2 * xlogy(observed, observed / (len(guessed) * shares + JEFFREYS)).sum()
-    return bool(chdtrc(len(shares) - 1, max(g, 0)) < UNLIKELY)
+    observed, due = np.bincount(guessed, minlength=len(shares)), len(guessed) * shares + JEFFREYS
+    g = 2 * xlogy(observed, observed / due).sum()
+    # Holding out can shift the guesses too, but not towards the classes with labels to spare.
+    labeled = np.bincount(truth, minlength=len(shares)) / len(truth)
+    follows_labels = (observed / len(guessed) - shares) @ (labeled - shares) > 0
+    return bool(follows_labels and chdtrc(len(shares) - 1, max(g, 0)) < UNLIKELY)

@@ -1,37 +1,49 @@
 """The share of the predictions that no label speaks for."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fewlabel.arrays import Floats
 from fewlabel.diagnostics.coverage import Gaps
 from fewlabel.diagnostics.sample import RANDOM_SAMPLE, Sample
 
-GAP_PRIOR_BY_CLASS, GAP_PRIOR_BY_CHANCE = 0.4, 0.05
+GAP_PRIOR_BY_CLASS, GAP_PRIOR_BY_CHANCE = 0.3, 0.05
 """The chance of a gap before the labels are looked at. Someone who labels class by class can
 overlook a class, which rows taken as they come seldom do."""
-HIDDEN_CLASS = 0.1
-"""The chance that such a person has overlooked a class which no test could show."""
-SIZE_CONCENTRATION = 3
-"""Of the Dirichlet prior on the size of an untested class: from half to twice the mean, mostly."""
+HIDDEN_CLASS = 0.16
+"""The chance that such a person has overlooked a class which lies in among the others, and so leaves
+no gap. Two classes are most often yes and no, with no room for a third."""
+SIZE_CONCENTRATION = 2
+"""Of the Dirichlet prior on the size of an untested class: from a third to twice the mean, mostly."""
+
+
+class Unchecked(NamedTuple):
+    """Draws of the unchecked share of the predictions, and of how many of those are right."""
+
+    share: Floats
+    accuracy: Floats
 
 
 def draw_unchecked(
     sample: Sample, gaps: Gaps, shares: Floats, count: int, rng: np.random.Generator
-) -> Floats:
-    """Draws of that share. `shares` are the classes' shares of the predictions."""
+) -> Unchecked:
+    """`shares` are the classes' shares of the predictions.
+
+    Where nothing was checked, any accuracy is as likely as any other. But the items of a class
+    that nobody has met are all wrong.
+    """
+    accuracy, classes, untested = rng.random(count), len(shares), len(sample.untested)
     if sample.basis == RANDOM_SAMPLE:  # Every item had the same chance to be checked.
-        return np.zeros(count)
-    prior = GAP_PRIOR_BY_CLASS if sample.by_class else GAP_PRIOR_BY_CHANCE
-    unchecked = gaps.draw(prior, count, rng)
+        return Unchecked(np.zeros(count), accuracy)
     if not sample.by_class:
-        return unchecked
-    classes, untested = len(shares), len(sample.untested)
-    # A class that nobody has met leaves no gap if it lies in among the others.
-    unchecked += (rng.random(count) < HIDDEN_CLASS) * _sizes(1, classes, count, rng)
+        return Unchecked(gaps.draw(GAP_PRIOR_BY_CHANCE, count, rng), accuracy)
+    unknown = gaps.draw(GAP_PRIOR_BY_CLASS, count, rng)
     if untested:  # With one label a class is predicted too seldom, so that is only a floor.
         sizes = _sizes(untested, classes - untested, count, rng)
-        unchecked += np.maximum(sizes, shares[sample.untested].sum())
-    return np.minimum(unchecked, 1)
+        unknown += np.maximum(sizes, shares[sample.untested].sum())
+    unmet = (rng.random(count) < HIDDEN_CLASS * (classes > 2)) * _sizes(1, classes, count, rng)
+    return Unchecked(np.minimum(unknown + unmet, 1), accuracy * unknown / (unknown + unmet + 1e-12))
 
 
 def _sizes(classes: int, others: int, count: int, rng: np.random.Generator) -> Floats:

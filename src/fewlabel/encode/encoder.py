@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fewlabel.arrays import Array, Ints
+from fewlabel.arrays import Array, Ints, Mask
 from fewlabel.dataset.columns import conform, conform_and_learn, find_columns, infer_kinds
 from fewlabel.dataset.schema import Kind, Schema, TypedTable
 from fewlabel.encode.image.images import Images, KeepImages
@@ -97,7 +97,16 @@ class Encoder(Stored, tag="Encoder"):
         return _join([plain, *embedded])
 
     def transform(self, items: Items, device: str) -> Array:
+        return self._encoded(self._like_fitted(items), device)
+
+    def transform_with_blanks(self, items: Items, device: str) -> tuple[Array, Mask | None]:
+        """Also which of the number columns' cells were blank, and so were filled."""
         items = self._like_fitted(items)
+        has_cells = self.numbers and not sparse.issparse(items)
+        blanks = ~np.isfinite(self._raw_numbers(items)) if has_cells else None
+        return self._encoded(items, device), blanks
+
+    def _encoded(self, items: Items, device: str) -> Array:
         plain = self._plain_block(items)
         embedded = [e.transform(cells, device) for e, cells in self._embedded_cells(items)]
         return _join([plain, *embedded])
@@ -133,7 +142,7 @@ class Encoder(Stored, tag="Encoder"):
         (images,) = self.embedders.values()
         return cast(Images, images)
 
-    def _named(self, kind: Kind) -> list[str]:
+    def columns_of(self, kind: Kind) -> list[str]:
         """The columns of this kind that no transformer takes."""
         return [n for n, its in self.kinds.items() if its == kind and n not in self.transformed]
 
@@ -149,7 +158,7 @@ class Encoder(Stored, tag="Encoder"):
         _check_columns_in_use(table, self.kinds)
         tidy, shown = conform_and_learn(table, self._tidied(self.kinds))
         self.locale = schema.locale if schema and schema.locale else shown
-        self.categories = {name: Categories(tidy[name]) for name in self._named("category")}
+        self.categories = {name: Categories(tidy[name]) for name in self.columns_of("category")}
         return pd.concat([tidy, raw], axis=1)
 
     def _tidied(self, kinds: dict[str, Kind]) -> dict[str, Kind]:
@@ -175,16 +184,16 @@ class Encoder(Stored, tag="Encoder"):
         model = self.model if isinstance(self.model, str | Path) else None
         if is_image_stack(items) and not own:
             yield UNNAMED_COLUMN, Images(model, self.keep_images, bool(self.scale))
-        for name in self._named("text"):
+        for name in self.columns_of("text"):
             # One name cannot serve both kinds. Beside photos, texts keep their default model.
-            yield name, Texts(None if self._named("image") else model)
-        for name in self._named("image"):
+            yield name, Texts(None if self.columns_of("image") else model)
+        for name in self.columns_of("image"):
             yield name, Images(model, len(self.kinds) == 1 and self.keep_images)
 
     def _raw_numbers(self, items: Items) -> Array:
         if isinstance(items, pd.DataFrame):
-            dates = [days(items[name]) for name in self._named("date")]
-            return np.column_stack([items[self._named("number")].to_numpy(float), *dates])
+            dates = [days(items[name]) for name in self.columns_of("date")]
+            return np.column_stack([items[self.columns_of("number")].to_numpy(float), *dates])
         if self.projection:
             return self.projection(self._sparse_part(sparse.csr_array(items)))
         return np.empty((items.shape[0], 0)) if self.embedders else _dense(items)
@@ -199,7 +208,7 @@ class Encoder(Stored, tag="Encoder"):
         """A few rows at a time, since the steps in between are in float64."""
         count, width = items.shape[0], self._plain_width()
         # A text or a photo becomes some 600 numbers. Joining the blocks holds them all twice.
-        embedded = 600 * len(self._named("text") + self._named("image"))
+        embedded = 600 * len(self.columns_of("text") + self.columns_of("image"))
         if (needed := 4 * count * (width + embedded) * (2 if embedded else 1)) > UNCHECKED_BYTES:
             cure = "Use fewer items at a time, or leave out columns: first any of many categories."
             require_memory(needed, f"Encoding {count:,} items", cure)
@@ -209,13 +218,15 @@ class Encoder(Stored, tag="Encoder"):
     def _plain_width(self) -> int:
         numbers = len(self.numbers.centre) + len(self.numbers.often_blank) if self.numbers else 0
         categories = sum(len(column.values) for column in self.categories.values())
-        return numbers + categories + 2 * len(PERIODS) * len(self._named("date"))
+        return numbers + categories + 2 * len(PERIODS) * len(self.columns_of("date"))
 
     def _plain_rows(self, items: Items) -> Array:
         numbers = self._raw_numbers(items)
         scaled = self.numbers(numbers) if self.numbers else numbers.astype(np.float32)
         categories = [encode(items[name]) for name, encode in self.categories.items()]
-        return _join([scaled, *categories, *(cycles(items[name]) for name in self._named("date"))])
+        return _join(
+            [scaled, *categories, *(cycles(items[name]) for name in self.columns_of("date"))]
+        )
 
     def _like_fitted(self, items: Items) -> Items:
         """New items in the form of the fitted ones. Where one side has no names, order decides."""

@@ -13,6 +13,7 @@ from fewlabel.dataset.schema import TypedTable
 from fewlabel.encode.image.lists import Resizable, are_images, stack_images
 from fewlabel.errors import InputError
 from fewlabel.io.file_names import storable
+from fewlabel.io.frames import as_frame
 from fewlabel.labels import UNLABELED
 
 Items: TypeAlias = pd.DataFrame | sparse.csr_array | Array
@@ -24,7 +25,9 @@ UNNAMED_COLUMN = "(unnamed)"
 def as_items(X: Any) -> Items:
     if isinstance(X, TypedTable):
         return X.frame
-    if _are_records(X):
+    if (frame := as_frame(X)) is not None:
+        X = frame
+    elif _are_records(X):
         X = pd.DataFrame(X)
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float), np.nan)

@@ -9,7 +9,8 @@ from sklearn.base import clone
 from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.diagnostics.assessment import TOO_FEW_LABELS, Assessment, assess
 from fewlabel.diagnostics.folds import COMPONENTS, Folds
-from fewlabel.encode.items import Items
+from fewlabel.encode.encoder import Encoder
+from fewlabel.encode.items import Items, as_items, is_image_stack
 from fewlabel.encode.reduce import Projection
 from fewlabel.labels import FOLDS, UNLABELED, as_groups, encode_labels
 from fewlabel.methods.base import Method
@@ -57,8 +58,10 @@ def fit_and_assess(
 
 def as_vectors(model: Method, items: Items) -> Floats:
     """The items as a fitted model encodes them, with images as principal components."""
-    encoded = model.encoder_.transform(items, model.device)
-    if encoded.ndim == 2:
+    if model.encoder_ is None:  # The user's own classifier takes the items as they are.
+        return Encoder(None, "auto", keep_images=False).fit_transform(as_items(items), model.device)
+    encoded = model.encoder_.transform(as_items(items), model.device)
+    if not is_image_stack(encoded):
         return encoded
     pixels = encoded.reshape(len(encoded), -1).astype(np.float32)
     pixels /= pixels.max() or 1

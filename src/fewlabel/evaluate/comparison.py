@@ -19,7 +19,7 @@ from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError
 from fewlabel.evaluate.check import fit_copy
 from fewlabel.evaluate.draws import Split, available_labels, splits, usual_label_counts
-from fewlabel.labels import UNLABELED, as_labels, encode_labels, hide
+from fewlabel.labels import UNLABELED, as_groups, as_labels, as_picked, encode_labels, hide
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import Count, Seed, check_parameters, check_value
 from fewlabel.registry import USUAL_COMPARISON, create
@@ -53,7 +53,7 @@ class Comparison:
         return error_curves(self.table)
 
 
-def compare(
+def compare_methods(
     X: Any,
     y: Any,
     methods: Sequence[str] | Mapping[str, Method] = USUAL_COMPARISON,
@@ -61,26 +61,20 @@ def compare(
     label_counts: Sequence[int] | None = None,
     draws: int = 3,
     unlabeled: Any = UNLABELED,
+    groups: Any = None,
     random_state: int | None = 0,
 ) -> Comparison:
-    """Compare `methods`: names, or your own names for configured methods.
-
-    If every item has a label, each draw keeps a fifth of the items out of training and hides all
-    but `label_counts` of the other labels. Otherwise the given labels are cross-validated.
-
-    >>> from sklearn.datasets import load_iris
-    >>> compare(*load_iris(return_X_y=True), ["mixture"], label_counts=[9]).table.shape
-    (2, 8)
-    """
+    """`fewlabel.compare`, for items and labels that are given apart."""
     methods = _named(methods, unlabeled)
     check_value("draws", draws, Count)
     check_value("random_state", random_state, Seed | None)
     items, schema = as_items(X), schema_of(X)
     classes, codes = encode_labels(as_labels(y, items.shape[0]), unlabeled)
+    groups = as_groups(groups, as_picked(None, len(codes)))
     if (codes == UNLABELED).any():
         items = items if schema else without_leaks(items, y, unlabeled)
         codes = hide(codes, repeated_labels(items, codes))
-    items, counts = with_schema(items, schema), _label_counts(codes, label_counts)
+    items, counts = with_schema(items, schema), _label_counts(codes, groups, label_counts)
 
     plan = list(product(counts, range(draws), methods, (False, True)))
     first_seed = np.random.default_rng().integers(2**31) if random_state is None else random_state
@@ -90,7 +84,8 @@ def compare(
             seed = (int(first_seed) + draw) % 2**32
             model = clone(methods[name].twin() if twin else methods[name])
             model.set_params(random_state=seed)
-            folds = [_run(model, items, classes, codes, s) for s in splits(codes, count, seed)]
+            drawn = splits(codes, groups, count, seed)
+            folds = [_run(model, items, classes, codes, split) for split in drawn]
             hidden, unseen, seconds = zip(*folds, strict=True)
             runs.append((count, draw, name, twin, _error(hidden), _error(unseen), np.mean(seconds)))
             report(len(runs) / len(plan))
@@ -115,12 +110,12 @@ def _named(methods: Any, unlabeled: Any) -> Mapping[str, Method]:
     return methods
 
 
-def _label_counts(codes: Ints, asked: Sequence[int] | None) -> list[int]:
-    counts = usual_label_counts(codes) if asked is None else np.ravel(asked).tolist()
+def _label_counts(codes: Ints, groups: Ints, asked: Sequence[int] | None) -> list[int]:
+    counts = usual_label_counts(codes, groups) if asked is None else np.ravel(asked).tolist()
     check_value("label_counts", counts, tuple[Count, ...])
     if not counts:
         raise InputError("label_counts is empty. Give at least one count, or leave it out.")
-    if max(counts) > (available := available_labels(codes)):
+    if max(counts) > (available := available_labels(codes, groups)):
         raise InputError(f"Only {available} labels are left after testing. Ask for no more.")
     return list(dict.fromkeys(counts))
 

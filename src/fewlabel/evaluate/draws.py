@@ -30,13 +30,14 @@ def draw_labels(codes: Ints, count: int, seed: int) -> Ints:
     return hide(codes, np.concatenate(by_class)[np.argsort(turn, kind="stable")][count:])
 
 
-def splits(codes: Ints, count: int, seed: int) -> Iterator[Split]:
+def splits(codes: Ints, groups: Ints, count: int, seed: int) -> Iterator[Split]:
     """The splits of one draw, each with up to `count` labels.
 
     Fully labelled data needs one. Partly labelled data has labels too few to spare, so it is
-    cross-validated: each fold in turn is half hidden and half unseen.
+    cross-validated: each fold in turn is half hidden and half unseen. A group is never split
+    between a fold and the rest.
     """
-    folds = held_out_folds(codes, FOLDS, seed)
+    folds = held_out_folds(codes, FOLDS, seed, groups)
     if not folds:
         raise InputError("A comparison needs two or more labels in a class. Label more items.")
     if (codes != UNLABELED).all():
@@ -49,15 +50,15 @@ def splits(codes: Ints, count: int, seed: int) -> Iterator[Split]:
         yield Split(draw_labels(hide(codes, fold), count, seed), fold[hidden], fold[~hidden])
 
 
-def available_labels(codes: Ints) -> int:
+def available_labels(codes: Ints, groups: Ints) -> int:
     """How many labels every split can show."""
     return int((codes != UNLABELED).sum()) - max(
-        map(len, held_out_folds(codes, FOLDS, 0)), default=0
+        map(len, held_out_folds(codes, FOLDS, 0, groups)), default=0
     )
 
 
-def usual_label_counts(codes: Ints) -> list[int]:
-    classes, available = int(codes.max()) + 1, available_labels(codes)
+def usual_label_counts(codes: Ints, groups: Ints) -> list[int]:
+    classes, available = int(codes.max()) + 1, available_labels(codes, groups)
     if (codes == UNLABELED).any():
         return sorted({max(classes, available // 2), available})
     return [n * classes for n in (2, 5, 20) if n * classes <= available / 2] or [classes]

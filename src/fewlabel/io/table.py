@@ -1,11 +1,13 @@
 """A table as its file holds it: whole, or a block of rows at a time."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
+from fewlabel.arrays import Mask
 from fewlabel.errors import InputError
 
 HEAD_ROWS = 500
@@ -40,6 +42,10 @@ class Table:
     form: Form = Form()
     read_typed: Callable[[], pd.DataFrame] | None = None
     """The cells as typed, where `cells` holds some otherwise. Label logs know items by these."""
+
+    def of_rows(self, rows: Mask) -> Self:
+        """These rows, to learn from and show. A copy that is saved still has them all."""
+        return replace(self, cells=self.cells[rows])
 
 
 @dataclass

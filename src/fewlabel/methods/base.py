@@ -13,10 +13,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewlabel.arrays import Array, Floats, Ints, Mask, one_hot
 from fewlabel.dataset.schema import Schema, schema_of
+from fewlabel.diagnostics.drift import ALL, FEWEST_ITEMS, PROFILED_ITEMS, Drift, Profile
 from fewlabel.encode.encoder import Encoder
 from fewlabel.encode.image.images import KeepImages
-from fewlabel.encode.items import all_blank, as_items, blank_images, is_image_stack
+from fewlabel.encode.items import all_blank, as_items, blank_images, is_image_stack, take
 from fewlabel.encode.leaks import without_leaks
+from fewlabel.encode.reduce import sample_rows
+from fewlabel.encode.spans import Span, spans
 from fewlabel.encode.transformers import EncoderSetting
 from fewlabel.errors import InputError
 from fewlabel.labels import (
@@ -66,6 +69,8 @@ class Method(Estimator):
         The label of each item given to `fit`. Given labels are never changed.
     label_distributions_
         The class probabilities of each item given to `fit`.
+    profile_
+        What the fitted items were like, by which `predict_proba` knows unusual ones.
     class_codes_
         For each class, the number that it goes by inside the method.
     n_features_in_
@@ -121,15 +126,27 @@ class Method(Estimator):
         probabilities = self._by_class(self._doubt_blanks(by_code, items, x))
         probabilities[known] = one_hot(codes[known], count)
         self.label_distributions_ = probabilities
+        self.profile_ = self._profile(items, x, by_code.argmax(1))
         self.transduction_ = self.classes_[probabilities.argmax(1)]
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """A row for each item, a column for each of `classes_`."""
+        """A row for each item, a column for each of `classes_`.
+
+        Items unlike all that were fitted get nearly equal probabilities.
+        """
+        return self.predict_proba_noting(X, None)
+
+    def predict_proba_noting(self, X: Any, drift: Drift | None) -> Floats:
+        """`predict_proba`, which also shows the items to a `Drift` of `profile_`."""
         check_is_fitted(self, "transduction_")
         items = as_items(X)
-        x = self._encode(items)
-        return self._by_class(self._doubt_blanks(self._predict_proba(x), items, x))
+        if self.profile_ is None:
+            by_code = self._predict_proba(x := self._encode(items))
+        else:
+            x, blanks = self.encoder_.transform_with_blanks(self._checked(items), self.device)
+            by_code = self.profile_.predict(self._predict_proba, x, blanks, drift)
+        return self._by_class(self._doubt_blanks(by_code, items, x))
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each item."""
@@ -176,13 +193,27 @@ class Method(Estimator):
         self.encoder_ = Encoder(self.encoder, self.scale, keep_images=self._takes_images())
         return self.encoder_.fit_transform(items, self.device, schema)
 
+    def _profile(self, items: Any, x: Any, codes: Ints) -> Profile | None:
+        """None for items that are encoded by views or by a user's own classifier."""
+        if not isinstance(self.encoder_, Encoder) or len(codes) < FEWEST_ITEMS:
+            return None
+        rows = sample_rows(np.arange(len(codes)), PROFILED_ITEMS)
+        if self.encoder_.gives_pixels:
+            return Profile(x[rows], codes[rows], [Span(ALL, "other", 0, x[0].size)])
+        # `_fit` may have turned the pixels that it was given into vectors after all.
+        x = self._encode(take(items, rows)) if is_image_stack(x) else x[rows]
+        return Profile(x, codes[rows], spans(self.encoder_))
+
     def _encode(self, items: Any) -> Any:
+        return self.encoder_.transform(self._checked(items), self.device)
+
+    def _checked(self, items: Any) -> Any:
         if isinstance(items, np.ndarray) and not is_image_stack(items):
             try:
                 validate_data(self, items, reset=False, skip_check_array=True)
             except ValueError as error:
                 raise InputError(str(error)) from error
-        return self.encoder_.transform(items, self.device)
+        return items
 
     def _needs_sorted_codes(self) -> bool:
         """Whether the code k must stand for `classes_[k]`."""
@@ -231,6 +262,8 @@ class Method(Estimator):
         return vars(self) | {"device": "auto", "random_state": seed}
 
     def _upgrade(self, version: int) -> None:
+        if version < 4:
+            self.profile_ = None
         if hasattr(self, "classes_") and not hasattr(self, "class_codes_"):
             self.class_codes_ = np.arange(len(self.classes_))
 

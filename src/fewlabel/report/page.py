@@ -2,6 +2,8 @@
 
 from base64 import b64encode
 from collections.abc import Iterator
+from dataclasses import dataclass
+from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +14,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from fewlabel.arrays import Floats, Ints
 from fewlabel.dataset.dataset import Dataset
 from fewlabel.dataset.display import Display
+from fewlabel.diagnostics.findings import Findings
 from fewlabel.io.images import UnreadableImages
-from fewlabel.report.findings import Findings
 from fewlabel.report.words import how_far_to_trust, what_was_done
 from fewlabel.store.folders import starts_with
 
@@ -22,6 +24,7 @@ TEMPLATES = Path(__file__).with_name("templates")
 COLOURS = 10
 """The largest classes have a colour each, and the rest share grey."""
 THUMBNAIL_SIDE = 200
+NOTEBOOK_HEIGHT = "48rem"
 
 
 class Class(NamedTuple):
@@ -50,7 +53,21 @@ def is_report(file: Path) -> bool:
     return starts_with(file, FIRST_LINE)
 
 
-def render_report(result: dict[str, Any], findings: Findings, dataset: Dataset) -> str:
+@dataclass(frozen=True)
+class Report:
+    """The text of `report.html`. A notebook shows it as a page."""
+
+    html: str
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, its styles and the notebook's leave each other alone.
+        style = f"width: 100%; height: {NOTEBOOK_HEIGHT}; border: 0; resize: vertical"
+        return (
+            f'<iframe sandbox title="Report" style="{style}" srcdoc="{escape(self.html)}"></iframe>'
+        )
+
+
+def render_report(result: dict[str, Any], findings: Findings, dataset: Dataset) -> Report:
     """`result` is what `result.json` holds."""
     display, classes = Display(dataset), _classes(result)
     codes, confidence = findings.probabilities.argmax(1), findings.probabilities.max(1)
@@ -67,16 +84,17 @@ def render_report(result: dict[str, Any], findings: Findings, dataset: Dataset) 
     environment.filters["percent"] = "{:.0%}".format
     environment.globals |= {"item": display.item, "thumbnail": thumbnail}
     environment.globals |= {"classes": classes, "codes": codes, "confidence": confidence}
-    return FIRST_LINE + environment.get_template("report.html").render(
+    page = environment.get_template("report.html").render(
         name=dataset.name,
         done=what_was_done(result),
-        trust=how_far_to_trust(result),
+        trust=list(how_far_to_trust(result)),
         result=result,
         findings=findings,
         by_size=_by_size(classes),
         dots=_dots(findings, dataset, classes),
         group_places=[_middle(findings, group.rows) for group in findings.groups],
     )
+    return Report(FIRST_LINE + page)
 
 
 def _by_size(classes: list[Class]) -> list[Class]:

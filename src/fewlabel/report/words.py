@@ -1,6 +1,19 @@
-"""The outcome of `fit`, in words for someone who is no specialist."""
+"""The outcome of `fit`, in words for someone who is no specialist.
 
+`result` is what `result.json` holds.
+"""
+
+from collections.abc import Iterator
 from typing import Any
+
+from fewlabel.diagnostics.sample import RANDOM_SAMPLE
+
+CLASS_COLUMNS = ("Class", "Given", "Predicted", "True count", "Precision", "Recall")
+DOMINANT = 0.6
+"""From this share on, always guessing one class scores well enough to flatter any model."""
+CLASSES_SHOWN = 12
+LONGEST_NAME = 50
+"""A longer one would push the figures off the screen."""
 
 
 def what_was_done(result: dict[str, Any]) -> str:
@@ -10,18 +23,61 @@ def what_was_done(result: dict[str, Any]) -> str:
     return f"All {counts['items']:,} items had a label, so only a model was made"
 
 
-def how_far_to_trust(result: dict[str, Any]) -> list[str]:
-    estimate, alone = result["estimate"], result["labels_only"]
-    if estimate is None:
-        return [result["estimate_note"]]
-    accuracy = (
+def how_far_to_trust(result: dict[str, Any]) -> Iterator[str]:
+    if (estimate := result["estimate"]) is None:
+        yield result["estimate_note"]
+        return
+    yield (
         f"Expect about {estimate['accuracy']:.0%} of predicted labels to be right "
         f"({estimate['low']:.0%} to {estimate['high']:.0%}, with 90% certainty)."
     )
-    if result["unlabeled_helped"] is None or not result["counts"]["predicted"]:
-        return [accuracy]
-    verdict = "helped" if result["unlabeled_helped"] else "did not help, as far as your labels show"
-    return [
-        accuracy,
-        f"The unlabelled items {verdict}: the labels alone give about {alone['accuracy']:.0%}.",
-    ]
+    is_measured = estimate["basis"] == RANDOM_SAMPLE
+    basis = "That was measured on items drawn at random."
+    if not is_measured:
+        basis = "That is judged from your own labels, and holds as far as they are typical."
+    if needed := result["labels_needed"]:
+        verb = "narrow" if is_measured else "measure"
+        basis += f" {needed:,} {'more ' * is_measured}random labels would {verb} it to ±5 points."
+    yield basis
+    if (majority := result["majority"]) and majority["accuracy"] >= DOMINANT:
+        yield f"Always guessing {majority['label']!r} would be {majority['accuracy']:.0%} right."
+    if result["unlabeled_helped"]:
+        alone = result["labels_only"]["accuracy"]
+        yield f"The unlabelled items helped: the labels alone give about {alone:.0%}."
+    elif result["unlabeled_helped"] is not None:
+        yield "Your labels do not show that the unlabelled items helped."
+
+
+def what_to_accept(result: dict[str, Any]) -> Iterator[str]:
+    for row in result["accept"]:
+        yield (
+            f"The {row['count']:,} predictions with a confidence of {row['confidence']} or more "
+            f"are at least {row['accuracy']:.0%} right."
+        )
+
+
+def class_rows(result: dict[str, Any]) -> list[tuple[str, ...]]:
+    """The cells under `CLASS_COLUMNS`, for the largest classes."""
+    classes = sorted(result["class_counts"].items(), key=lambda pair: -sum(pair[1].values()))
+    rows = []
+    for name, counts in classes[:CLASSES_SHOWN]:
+        figures = result["per_class"][name]
+        rows.append(
+            (
+                name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 3]}...",
+                f"{counts['given']:,}",
+                f"{counts['predicted']:,}",
+                _interval(figures["count"], "{:,}", 1, ""),
+                *(_interval(figures[rate], "{:.0f}", 100, "%") for rate in ("precision", "recall")),
+            )
+        )
+    if more := len(classes) - len(rows):
+        rows.append((f"and {more} more", *[""] * (len(CLASS_COLUMNS) - 1)))
+    return rows
+
+
+def _interval(figure: dict[str, float] | None, form: str, scale: int, unit: str) -> str:
+    if figure is None:
+        return "?"
+    value, low, high = (form.format(scale * figure[end]) for end in ("value", "low", "high"))
+    return f"{value}{unit} ({low}-{high})"

@@ -20,7 +20,7 @@ from fewlabel.errors import InputError
 from fewlabel.store.digests import digest
 from fewlabel.store.folders import being_replaced, finish_replacing, replacing, starts_with
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 DESCRIPTION, ARRAYS = "model.json", "arrays.safetensors"
 CHECKSUMS, WITHOUT_CHECKSUMS = "sha256", (1, 2)
 

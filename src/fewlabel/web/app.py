@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from pathlib import Path
 from secrets import token_urlsafe
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from fastapi import Body, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -14,24 +14,23 @@ from fewlabel.active.answers import StaleError
 from fewlabel.active.labelling import Labelling, Question
 from fewlabel.dataset.dataset import Dataset
 from fewlabel.errors import InputError
+from fewlabel.io.file_names import legible
 from fewlabel.report.page import templates
+from fewlabel.report.words import what_was_done
 from fewlabel.web.guard import HEADERS, failure, refusal
+from fewlabel.workflow.result import Result
 
 PICTURE_SIDE = 900
 
 
-class Written(NamedTuple):
-    """What writing the results came to: a sentence, and the text of the report."""
-
-    summary: str
-    report: str
-
-
-def create_app(labelling: Labelling, token: str, write: Callable[[Dataset], Written]) -> FastAPI:
+def create_app(
+    labelling: Labelling, token: str, write: Callable[[Dataset], Result], out: Path
+) -> FastAPI:
+    """`write` labels the rest, and saves the results in `out`."""
     app = FastAPI(openapi_url=None)
     dataset, display = labelling.answers.dataset, labelling.answers.display
     page = templates(Path(__file__).with_name("templates")).get_template("label.html")
-    written: Written | None = None
+    written: Result | None = None
     _protect(app, token)
 
     def screen(question: Question | None) -> dict[str, Any]:
@@ -82,11 +81,16 @@ def create_app(labelling: Labelling, token: str, write: Callable[[Dataset], Writ
         nonlocal written
         with labelling.paused() as labeled:
             written = write(labeled)
-        return {"summary": written.summary}
+        done, place = what_was_done(written.to_dict()), legible(str(out.absolute()))
+        return {"summary": f"{done}. The results are in {place}."}
 
     @app.get("/report")
     def report() -> Response:
-        return HTMLResponse(written.report) if written else failure(404, "There is no report yet.")
+        return (
+            HTMLResponse(written.report.html)
+            if written
+            else failure(404, "There is no report yet.")
+        )
 
     return app
 

@@ -68,7 +68,8 @@ class CoTraining(Committee):
         "blum1998": {"chosen_by": "each", "per_round": 4, "pool": 75, "max_iter": 30}
     }
 
-    def _fit(self, x: list[Any], codes: Ints) -> Floats:
+    def _fit(self, x: Any, codes: Ints) -> Floats:
+        x = self._as_views(x)
         rng, labels = np.random.default_rng(self._seed()), codes.copy()
         self._refit(x, labels, rng, [None] * len(x))
         shares = guessed_shares(codes, self._predict_proba(x))
@@ -104,24 +105,28 @@ class CoTraining(Committee):
     def _view_probabilities(self, x: list[Any]) -> list[Floats]:
         return [self._probabilities(*pair) for pair in zip(self.estimators_, x, strict=True)]
 
-    def _predict_proba(self, x: list[Any]) -> Floats:
-        return _product(self._view_probabilities(x))
+    def _predict_proba(self, x: Any) -> Floats:
+        return _product(self._view_probabilities(self._as_views(x)))
+
+    def _as_views(self, x: Any) -> list[Any]:
+        """Without `views`, each learner sees all the columns."""
+        count = len(self.estimator) if isinstance(self.estimator, list | tuple) else 2
+        return x if isinstance(x, list) else [x] * max(count, 2)
 
     def _default_learners(self, count: int) -> list[Any]:
         return super()._default_learners(count) if self.views is None else [None] * count
 
-    def _fit_encoder(self, items: Items, schema: Schema | None) -> list[Any]:
+    def _fit_encoder(self, items: Items, schema: Schema | None) -> Any:
         if self.views is None:
-            count = len(self.estimator) if isinstance(self.estimator, list | tuple) else 2
-            return [super()._fit_encoder(items, schema)] * max(count, 2)
+            return super()._fit_encoder(items, schema)
         views = Views(view_positions(self.views, items), self.encoder, self.scale)
         self.encoder_ = views  # type: ignore[assignment]
         return views.fit_each(items, schema, self._learners(len(views.positions)), self.device)
 
-    def _encode(self, items: Items) -> list[Any]:
+    def _encode(self, items: Items) -> Any:
         if isinstance(self.encoder_, Views):
             return self.encoder_.each(items, self.device)
-        return [super()._encode(items)] * len(self.estimators_)
+        return super()._encode(items)
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"views": plain_views(self.views)}

@@ -134,16 +134,18 @@ function* parts({ row, id, pictures, texts, cells }) {
   if (cells.length) yield element("dl", "", ...cells.map(pair));
 }
 
-function showProgress({ items, classes: counts, estimate, change, is_learning }) {
+function showProgress({ items, classes: counts, estimate, warnings, change, is_learning }) {
   classes = counts;
   $("labelled").textContent = counts.reduce((sum, [, count]) => sum + count, 0).toLocaleString();
   $("total").textContent = `of ${items.toLocaleString()}`;
   $("learning").classList.toggle("busy", is_learning);
   $("accuracy").textContent = estimate ? percent(estimate.accuracy) : "–";
   $("interval").hidden = !estimate;
-  Object.entries(estimate ?? {}).forEach(([end, at]) => $("interval").style.setProperty(`--${end}`, at));
+  ["low", "accuracy", "high"].forEach((end) => $("interval").style.setProperty(`--${end}`, estimate?.[end]));
+  const basis = estimate?.basis === "random sample" ? "Measured on random items." : "Judged from your own labels.";
+  $("warnings").textContent = warnings.join(" ");
   $("range").textContent = estimate
-    ? `${percent(estimate.low)} to ${percent(estimate.high)}, with 90% certainty.`
+    ? `${percent(estimate.low)} to ${percent(estimate.high)}, with 90% certainty. ${basis}`
     : "It takes a few labels of each class, and a random check.";
   $("verdict").textContent = change?.is_plateau ? "More labels have stopped helping" : "Keep going";
   $("verdict").classList.toggle("plateau", Boolean(change?.is_plateau));

@@ -11,6 +11,7 @@ import pandas as pd
 
 from fewlabel.arrays import Array, Floats, Mask
 from fewlabel.dataset.dataset import Dataset
+from fewlabel.diagnostics.drift import Drift
 from fewlabel.encode.image.files import decoding_once
 from fewlabel.errors import InputError
 from fewlabel.io.file_names import legible, on_disk
@@ -77,14 +78,16 @@ def notes_on(faults: Sequence[Fault]) -> list[str]:
     return [f"{what} set aside: {_listed(faults)}."] if faults else []
 
 
-def predict_readable(model: Method, items: pd.DataFrame | Array) -> tuple[Floats, SetAside]:
+def predict_readable(
+    model: Method, items: pd.DataFrame | Array, drift: Drift | None = None
+) -> tuple[Floats, SetAside]:
     """The probabilities, which are 0 for the rows that were set aside."""
     aside = SetAside(items)
 
     def predict() -> Floats:
         if aside.rows.all():
             return np.empty((0, len(model.classes_)))
-        return model.predict_proba(items[~aside.rows] if aside.faults else items)
+        return model.predict_proba_noting(items[~aside.rows] if aside.faults else items, drift)
 
     return aside.spread(aside.around(predict), 0), aside
 
@@ -121,7 +124,8 @@ def _without(dataset: Dataset, rows: Mask) -> Dataset:
         ids=np.array(dataset.ids, object)[~rows].tolist(),
         labels=dataset.labels[~rows],
         picked=dataset.picked[~rows],
-        table=dataset.table and replace(dataset.table, cells=dataset.table.cells[~rows]),
+        groups=None if dataset.groups is None else dataset.groups[~rows],
+        table=dataset.table and dataset.table.of_rows(~rows),
     )
 
 

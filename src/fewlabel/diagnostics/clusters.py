@@ -1,4 +1,4 @@
-"""Groups of items that keep to themselves, and among which nothing is labelled."""
+"""Clusters of items that keep to themselves, and among which nothing is labelled."""
 
 import numpy as np
 from scipy.cluster.hierarchy import ward
@@ -13,10 +13,10 @@ SMALLEST_GROUP, SMALLEST_SHARE = 8, 0.015
 MOST_LEAKAGE = 0.2
 """The share of a group's edges that may lead out of it."""
 LABELS_MISSED, LOW_CONFIDENCE = 4, 0.7
-"""Most small groups lack a label. One is strange if it was due this many, or puzzles the model."""
+"""Most small groups lack a label. One is shown if it was due this many, or puzzles the model."""
 
 
-def strange_groups(graph: Graph, labeled: Floats, confidence: Floats) -> list[Ints]:
+def unlabeled_clusters(graph: Graph, labeled: Floats, confidence: Floats) -> list[Ints]:
     """Each group's rows in the graph's data, the most central first. `labeled` are points too.
 
     The candidates are the branches of Ward's tree of clusters that no labelled item is nearest to.

@@ -1,4 +1,4 @@
-"""The numbers behind the report. Items are rows, and classes are codes."""
+"""What a person should look at in a result. Items are rows, and classes are codes."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -6,18 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabel.arrays import Array, Floats, Ints
-from fewlabel.diagnostics.accept import Acceptance
-from fewlabel.diagnostics.assessment import Assessment
-from fewlabel.encode.items import Items, take
+from fewlabel.arrays import Floats, Ints
+from fewlabel.diagnostics.clusters import unlabeled_clusters
+from fewlabel.diagnostics.label_issues import LabelIssue, find_label_issues
 from fewlabel.encode.reduce import Projection, sample_rows
-from fewlabel.evaluate.check import as_vectors
 from fewlabel.graph.knn import Graph
-from fewlabel.labels import UNLABELED, encode_labels
-from fewlabel.methods.base import Method
-from fewlabel.report.doubtful import Doubt, doubtful_labels, second_opinion
-from fewlabel.report.layout import flat_map
-from fewlabel.report.strangers import strange_groups
+from fewlabel.graph.layout import flat_map
+from fewlabel.labels import UNLABELED
 from fewlabel.runtime.parallel import blocks, parallel_map
 
 MAPPED_UNLABELED, MAPPED_LABELED, CHECKED_LABELED = 1200, 300, 3000
@@ -52,24 +47,22 @@ class Findings:
     least_sure: Ints
     groups: list[Group]
     checked: int
-    doubtful: list[Doubt]
-    acceptances: list[Acceptance]
+    label_issues: list[LabelIssue]
 
 
-def examine(model: Method, items: Items, labels: Array, assessment: Assessment) -> Findings:
-    """Look over a model that was fitted on these items and labels."""
-    probabilities, codes = model.label_distributions_, encode_labels(labels, model.unlabeled)[1]
-    confidence = probabilities.max(1)
-    unlabeled, labeled = np.flatnonzero(codes == UNLABELED), np.flatnonzero(codes != UNLABELED)
-    checked = sample_rows(labeled, CHECKED_LABELED)
-    sampled = sample_rows(unlabeled, MAPPED_UNLABELED)
-    x = as_vectors(model, take(items, np.r_[checked, sampled]))
-    mapped, places, groups = _chart(x, checked, sampled, confidence)
+def rows_to_examine(codes: Ints) -> tuple[Ints, Ints]:
+    """A sample of the labelled rows, and one of the others."""
+    labeled, unlabeled = np.flatnonzero(codes != UNLABELED), np.flatnonzero(codes == UNLABELED)
+    return sample_rows(labeled, CHECKED_LABELED), sample_rows(unlabeled, MAPPED_UNLABELED)
 
-    if held_out := assessment.held_out:
-        tested, guesses = held_out.rows, held_out.guesses
-    else:
-        tested, guesses = second_opinion(x[: len(checked)], checked, codes, probabilities.shape[1])
+
+def examine(
+    probabilities: Floats, codes: Ints, x: Floats, tested: Ints, guesses: Floats
+) -> Findings:
+    """`x` holds both sets of `rows_to_examine`. `guesses` are for the held-out rows `tested`."""
+    confidence, unlabeled = probabilities.max(1), np.flatnonzero(codes == UNLABELED)
+    labeled, sampled = rows_to_examine(codes)
+    mapped, places, groups = _chart(x, labeled, sampled, confidence)
     return Findings(
         probabilities=probabilities,
         mapped=mapped,
@@ -78,20 +71,19 @@ def examine(model: Method, items: Items, labels: Array, assessment: Assessment) 
         least_sure=unlabeled[np.argsort(confidence[unlabeled], kind="stable")[:LEAST_SURE]],
         groups=[Group(rows, len(rows) * len(unlabeled) // len(sampled)) for rows in groups],
         checked=len(tested),
-        doubtful=doubtful_labels(tested, guesses, codes),
-        acceptances=assessment.accept,
+        label_issues=find_label_issues(tested, guesses, codes),
     )
 
 
 def _chart(
     x: Floats, labeled: Ints, unlabeled: Ints, confidence: Floats
 ) -> tuple[Ints, Floats, list[Ints]]:
-    """The rows on the map, their places, and the strange groups. `x` holds both sets of rows."""
+    """The rows on the map, their places, and the unlabelled clusters. `x` holds both sets."""
     points = Projection(x, COMPONENTS)(x)
     kept = sample_rows(np.arange(len(labeled)), MAPPED_LABELED + MAPPED_UNLABELED - len(unlabeled))
     on_map = np.r_[len(labeled) : len(x), kept]  # The labelled are drawn last, and so on top.
     rows, graph = np.r_[labeled, unlabeled][on_map], Graph(points[on_map])
-    groups = strange_groups(graph, points[: len(labeled)], confidence[rows])[:GROUPS]
+    groups = unlabeled_clusters(graph, points[: len(labeled)], confidence[rows])[:GROUPS]
     return rows, flat_map(graph), [rows[group] for group in groups]
 
 

@@ -1,0 +1,25 @@
+"""Given labels that the other labels speak against."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fewlabel.arrays import Floats, Ints
+
+LISTED_SHARE, FEWEST_LISTED = 0.1, 3
+
+
+class LabelIssue(NamedTuple):
+    row: int
+    guess: int
+    lead: float
+    """By how much the guess was likelier than the given label."""
+
+
+def find_label_issues(rows: Ints, guesses: Floats, codes: Ints) -> list[LabelIssue]:
+    """The labelled `rows` whose held-out `guesses` differ, the firmest first: a tenth at most."""
+    lead = guesses.max(1) - guesses[np.arange(len(rows)), codes[rows]]
+    listed = np.argsort(-lead)[: max(FEWEST_LISTED, math.ceil(LISTED_SHARE * len(rows)))]
+    listed = listed[lead[listed] > 0]
+    return [LabelIssue(int(rows[at]), int(guesses[at].argmax()), float(lead[at])) for at in listed]

@@ -1,0 +1,96 @@
+"""Tables that are already in memory: pandas, polars, Arrow and Hugging Face data sets."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from fewlabel.arrays import Mask
+from fewlabel.errors import InputError
+from fewlabel.io.formats.delimited import as_delimited
+from fewlabel.io.limits import check_shape
+from fewlabel.io.parsing.cells import as_text, unique_names
+from fewlabel.io.table import Changes, Table
+
+IN_MEMORY = Path("the table")
+"""Stands for a file's name in messages. Paths of images count from the working directory."""
+
+
+@dataclass
+class FrameTable(Table):
+    frame: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The table as it was given, with its own index."""
+
+    def of_rows(self, rows: Mask) -> Self:
+        return replace(self, cells=self.cells[rows], frame=self.frame[rows])
+
+
+def as_frame(data: Any) -> pd.DataFrame | None:
+    """Any table that offers Arrow's interface or `to_pandas`. None for whatever is no table."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    if not hasattr(data, "column_names") and not hasattr(data, "columns"):
+        return None
+    if hasattr(data, "__arrow_c_stream__"):
+        return pa.table(data).to_pandas()
+    return data.to_pandas() if hasattr(data, "to_pandas") else None
+
+
+def path_or_table(data: Any) -> Path | FrameTable:
+    if isinstance(data, str | Path):
+        return Path(data)
+    if (frame := as_frame(data)) is None:
+        raise InputError(
+            f"The data must be a path or a table, not a {type(data).__name__}. Make a DataFrame of "
+            "it, or give arrays and lists to a method, as in AutoClassifier().fit(X, y)."
+        )
+    if frame.empty:
+        raise InputError(f"The table is empty: it has shape {frame.shape}.")
+    check_shape(IN_MEMORY, *frame.shape)
+    frame = frame.copy(deep=False)
+    cells = pd.concat([_spread(column) for _, column in _numbered(frame).items()], axis=1)
+    return FrameTable(IN_MEMORY, cells, partial(_save_copy, frame), frame=frame)
+
+
+def with_changes(frame: pd.DataFrame, changes: Changes) -> pd.DataFrame:
+    """A copy of `frame` with the changes, whose row numbers count from 1."""
+    changed = _numbered(frame)
+    own_names = dict(zip(changed.columns, frame.columns, strict=True))
+    for name, values in changes.items():
+        column = changed[name].astype(object) if name in changed else values.reindex(changed.index)
+        column[values.index] = values
+        changed[name] = column.infer_objects()
+    return changed.rename(columns=own_names).set_axis(frame.index)
+
+
+def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
+    """With names and row numbers such as a file's table has."""
+    names = list(map(str, frame.columns))
+    names = names if len(set(names)) == len(names) else unique_names(names)
+    return frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(1, 1 + len(frame)))
+
+
+def _spread(column: pd.Series) -> pd.Series | pd.DataFrame:
+    """A column `v` of embeddings gives the columns `v.0`, `v.1` and so on."""
+    filled = column.dropna() if column.dtype.kind == "O" else column[:0]
+    first = filled.iloc[0] if len(filled) else None
+    if not (isinstance(first, list | np.ndarray) and np.asarray(first).dtype.kind == "f"):
+        return column
+    if (odd := filled.map(np.shape) != (len(first),)).any():
+        raise InputError(
+            f"Row {odd.idxmax()} does not have {len(first)} numbers in column {column.name!r}, "
+            "as the first row does. Give every list the same length."
+        )
+    vectors = pd.DataFrame(np.stack(filled.tolist()), filled.index)
+    return vectors.reindex(column.index).add_prefix(f"{column.name}.")
+
+
+def _save_copy(frame: pd.DataFrame, stem: Path, changes: Changes) -> Path:
+    changed, file = _numbered(with_changes(frame, changes)), stem.with_suffix(".csv")
+    text = as_delimited(list(changed), (as_text(column) for _, column in changed.items()))
+    file.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    return file

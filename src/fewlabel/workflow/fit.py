@@ -1,0 +1,115 @@
+"""`fewlabel.fit`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from sklearn.base import clone
+
+from fewlabel.dataset.dataset import Dataset
+from fewlabel.methods.base import Method
+from fewlabel.store.checkpoint import resumable
+from fewlabel.workflow.outputs import make_room
+from fewlabel.workflow.result import Result
+from fewlabel.workflow.settings import configure
+from fewlabel.workflow.source import Source
+
+SECONDS_TO_WRITE = 1.5
+"""What a time budget leaves for the report and the other results."""
+
+
+def fit(
+    data: Any,
+    *,
+    label: str | None = None,
+    labels: Any = None,
+    id: str | None = None,
+    unlabeled: Any = None,
+    ignore: str | Sequence[str] | None = None,
+    group: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    method: str | Method = "auto",
+    set: Mapping[str, Any] | None = None,
+    encoder: Any = None,
+    time_budget: float | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    probabilities: bool = False,
+    out: str | Path | None = None,
+) -> Result:
+    """Label every item from the few that have a label, and say how far to trust that.
+
+    Parameters
+    ----------
+    data
+        The path of a table, a folder of images or an .npz file. Or a pandas, polars or Arrow
+        table, or a Hugging Face data set.
+    label
+        The partly filled label column. By default, the one that plainly is.
+    labels
+        Further labels: a file or a table with the columns `id` and `label`, or a list of those.
+    id
+        The column that names the rows. With none, they count from 0.
+    unlabeled
+        The label that means no label, besides a blank.
+    ignore
+        Columns not to learn from.
+    group
+        The column of the customer, patient or source whose rows are tested together. By default
+        it is found; "" means that there is none.
+    sheet, encoding
+        The sheet of a workbook, and the encoding of a text file.
+    method
+        One of `list_methods()`. Or a method that you have configured, which is copied, and to
+        which the next five do not apply.
+    set
+        The method's parameters, by name.
+    encoder
+        The pretrained model for texts or photos, or scikit-learn transformers as a method takes.
+    time_budget
+        Seconds to spend on learning.
+    seed, device
+        The same seed gives the same result. The device is "auto", "cpu", "cuda", "mps" and so on.
+    probabilities, out
+        With `out`, the result is saved there as by `Result.save`, and a network that is stopped
+        carries on from its checkpoint.
+
+    >>> import pandas as pd
+    >>> sizes = pd.DataFrame({"cm": [1.0, 1.5, 2.5, 8.5, 9.0, 9.5]})
+    >>> sizes["size"] = ["small", None, "small", "large", None, "large"]
+    >>> fit(sizes, label="size").predictions.label.tolist()
+    ['small', 'small', 'small', 'large', 'large', 'large']
+    """
+    start, notes = perf_counter(), []
+    source = Source(data, label, labels, id, unlabeled, ignore, group, sheet, encoding)
+    if isinstance(method, Method):
+        model = clone(method).set_params(unlabeled=None)
+    else:
+        shared = {"encoder": encoder, "device": device, "time_budget": time_budget}
+        model = configure([method], set or {}, random_state=seed, **shared)[method]
+        if time_budget is not None and not hasattr(model, "time_budget"):
+            notes.append(f"{method} runs to its end, whatever the time budget.")
+    if budget := getattr(model, "time_budget", None):
+        overhead = perf_counter() - start + SECONDS_TO_WRITE
+        model.set_params(time_budget=max(budget - overhead, budget / 2))
+    if out is None:
+        return Result(model, source, source.read, notes)
+    return fit_into(Path(out), model, source, source.read, probabilities, notes)
+
+
+def fit_into(
+    out: Path,
+    model: Method,
+    source: Source,
+    read: Callable[[], Dataset],
+    probabilities: bool = False,
+    notes: Sequence[str] = (),
+) -> Result:
+    """Fit and save. Whatever is in the way is found before the work, and a network can resume."""
+    make_room(out, source.files)
+    with resumable(out):
+        result = Result(model, source, read, list(notes))
+        result.save(out, probabilities)
+    return result

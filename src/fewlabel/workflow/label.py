@@ -1,0 +1,65 @@
+"""All that the labelling page needs: the data, the label log, and a model that learns."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sklearn.base import clone
+
+from fewlabel.active.adviser import Adviser
+from fewlabel.active.answers import Answers
+from fewlabel.active.labelling import Labelling
+from fewlabel.dataset.dataset import Dataset
+from fewlabel.methods.base import Method
+from fewlabel.store.folders import protect
+from fewlabel.store.label_log import open_label_log
+from fewlabel.workflow.fit import fit_into
+from fewlabel.workflow.notes import working
+from fewlabel.workflow.outputs import make_room
+from fewlabel.workflow.result import Result
+from fewlabel.workflow.source import Source
+from fewlabel.workflow.unreadable import on_readable
+
+LOG = "labels.jsonl"
+
+
+@dataclass
+class Project:
+    """`model` writes the results. The page's own model shares its encoder, device and seed."""
+
+    source: Source
+    model: Method
+    out: Path
+
+    @property
+    def log_file(self) -> Path:
+        return self.out / LOG
+
+    @contextmanager
+    def labelling(self, notes: list[str]) -> Iterator[Labelling]:
+        """Carry on from the log, which no other process can open meanwhile."""
+        protect([self.source.data], [self.log_file])
+        make_room(self.out, self.source.files)
+        with working(notes):
+            dataset = replace(self.source, labels=self._other_labels()).read_to_label()
+        notes[:0] = dataset.notes
+        with open_label_log(self.log_file) as log:
+            answers = Answers(dataset, log)
+            with working(notes):
+                adviser, aside = on_readable(answers.dataset, self._adviser, notes)
+                labelling = Labelling(answers, adviser, aside.rows)
+            with labelling.learning_in_background():
+                yield labelling
+
+    def write(self, labeled: Dataset) -> Result:
+        source = replace(self.source, labels=[*self._other_labels(), self.log_file])
+        return fit_into(self.out, clone(self.model), source, lambda: labeled)
+
+    def _other_labels(self) -> list[Path]:
+        """The log's labels are read from it in any case, and must stay open to undoing."""
+        return [file for file in self.source.files[1:] if file.resolve() != self.log_file.resolve()]
+
+    def _adviser(self, readable: Dataset) -> Adviser:
+        model = self.model
+        return Adviser(readable.typed_items, model.encoder, model.device, model.random_state)

@@ -1,0 +1,59 @@
+"""Fit a method to a data set, and look over what came of it."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from fewlabel.arrays import Floats, Ints
+from fewlabel.auto.labels_only import labels_only
+from fewlabel.dataset.dataset import Dataset
+from fewlabel.diagnostics.assessment import Assessment
+from fewlabel.diagnostics.findings import Findings, examine, rows_to_examine
+from fewlabel.encode.encoder import Encoder
+from fewlabel.encode.items import take
+from fewlabel.evaluate.check import as_vectors, fit_and_assess
+from fewlabel.labels import FOLDS, encode_labels, held_out_folds, hide
+from fewlabel.methods.base import Method
+from fewlabel.runtime.progress import stage
+
+
+class Learned(NamedTuple):
+    dataset: Dataset
+    """The items that could be read, by whose rows the other two go."""
+    assessment: Assessment
+    findings: Findings
+
+
+def learn(model: Method, dataset: Dataset) -> Learned:
+    labels = dataset.typed_labels
+    assessment = fit_and_assess(model, dataset.typed_items, labels, dataset.picked, dataset.groups)
+    model.id_column_ = dataset.id_column
+    with stage("Looking over the result"), warnings.catch_warnings(action="ignore"):
+        probabilities, codes = model.label_distributions_, encode_labels(labels, None)[1]
+        labeled, others = rows_to_examine(codes)
+        x = as_vectors(model, take(dataset.items, np.r_[labeled, others]))
+        if held_out := getattr(model, "held_out_", None):
+            tested, guesses = held_out.rows, held_out.guesses
+        else:
+            tested, guesses = _second_opinion(
+                x[: len(labeled)], labeled, codes, len(model.classes_)
+            )
+        return Learned(dataset, assessment, examine(probabilities, codes, x, tested, guesses))
+
+
+def _second_opinion(x: Floats, rows: Ints, codes: Ints, classes: int) -> tuple[Ints, Floats]:
+    """Quick held-out guesses, for a method whose own are missing or not calibrated.
+
+    `x` holds the labelled `rows`.
+    """
+    present, local = np.unique(codes[rows], return_inverse=True)
+    folds = held_out_folds(local, FOLDS, 0) if len(present) > 1 else []
+    encoder = Encoder(None, scale=False, keep_images=False)
+    x = encoder.fit_transform(x, "cpu")
+    guesses = np.zeros((len(rows), classes))
+    for fold in folds:
+        learners = labels_only(x, hide(local, fold), encoder, 0).values()
+        guesses[np.ix_(fold, present)] = np.mean([guess[fold] for guess in learners], axis=0)
+    checked = guesses.any(1)
+    return rows[checked], guesses[checked]

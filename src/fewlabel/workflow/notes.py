@@ -1,0 +1,26 @@
+"""What the work assumed or left out, as sentences for the user."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fewlabel.runtime.progress import showing_progress
+
+
+@contextmanager
+def working(notes: list[str]) -> Iterator[None]:
+    """Show progress, and keep what the work warns of as notes for the summary."""
+    with showing_progress(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)  # A second fit has the same notes.
+        yield
+    ours = (str(warning.message) for warning in caught if warning.category is UserWarning)
+    notes += dict.fromkeys(ours)
+
+
+@contextmanager
+def warning_of() -> Iterator[list[str]]:
+    """A list for notes, which then reach the public function's caller as Python's warnings."""
+    notes: list[str] = []
+    yield notes
+    for note in notes:
+        warnings.warn(note, stacklevel=4)

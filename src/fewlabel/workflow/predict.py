@@ -1,0 +1,148 @@
+"""`fewlabel.predict`."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.arrays import Floats, Mask
+from fewlabel.dataset.batches import Learned, read_batches
+from fewlabel.dataset.write import PREDICTION_COLUMNS, predictions_table, write_predictions
+from fewlabel.diagnostics.advice import drift_cautions
+from fewlabel.diagnostics.drift import Drift
+from fewlabel.errors import InputError
+from fewlabel.io.frames import FrameTable, path_or_table
+from fewlabel.methods.base import Method
+from fewlabel.registry import load
+from fewlabel.runtime.progress import stage
+from fewlabel.store.folders import is_empty, protect, replacing_file, require_room, starts_with
+from fewlabel.workflow.notes import warning_of, working
+from fewlabel.workflow.outputs import require_csv
+from fewlabel.workflow.result import Result
+from fewlabel.workflow.settings import require_device
+from fewlabel.workflow.unreadable import Fault, notes_on, predict_readable
+
+
+def predict(
+    model: str | Path | Method | Result,
+    data: Any,
+    *,
+    id: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    device: str = "auto",
+    probabilities: bool = False,
+    out: str | Path | None = None,
+) -> pd.DataFrame:
+    """Label new items: `id`, `label`, `confidence` and `source`, on a DataFrame's own index.
+
+    Items unlike the training data get a low confidence. If the data as a whole has changed, a
+    warning names the columns.
+
+    Parameters
+    ----------
+    model
+        A model folder, a fitted method, or the result of `fewlabel.fit`.
+    data, id, sheet, encoding, device
+        As for `fewlabel.fit`. Columns are matched by name.
+    probabilities
+        Whether to add a column for each class.
+    out
+        The CSV file to write the predictions to as well.
+    """
+    model = model.model if isinstance(model, Result) else model
+    run = Prediction(model, data, id, sheet, encoding, device)
+    with warning_of() as notes:
+        batches = list(run.batches())
+        if out is not None:
+            run.write(Path(out), probabilities, batches)
+        notes += run.warnings + run.notes
+    table = pd.concat([run.table(batch, probabilities) for batch in batches], ignore_index=True)
+    return table.set_axis(run.data.frame.index) if isinstance(run.data, FrameTable) else table
+
+
+class Labeled(NamedTuple):
+    ids: list[str]
+    probabilities: Floats
+    unreadable: Mask
+
+
+class Prediction:
+    """Labels a batch at a time. `count`, `notes` and `warnings` are complete after the last."""
+
+    def __init__(
+        self,
+        model: str | Path | Method,
+        data: Any,
+        id_column: str | None,
+        sheet: str | None,
+        encoding: str | None,
+        device: str,
+    ) -> None:
+        require_device(device)
+        self.data, self.count = path_or_table(data), 0
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+        self._reading = {"id_column": id_column, "sheet": sheet, "encoding": encoding}
+        self._name = "the model" if isinstance(model, Method) else f"the model in {model}"
+        self.model = model if isinstance(model, Method) else load(model).set_params(device=device)
+        if self.model.encoder_ is None:
+            raise InputError(
+                f"{self._name.capitalize()} wraps your own classifier, which does its own "
+                "encoding. Use its `predict` in Python, through fewlabel.load."
+            )
+
+    def batches(self) -> Iterator[Labeled]:
+        model, faults = self.model, list[Fault]()
+        drift = Drift(model.profile_) if model.profile_ else None
+        for ids, items in read_batches(self.data, self._learned(), self.notes, **self._reading):
+            with self._blaming_the_data():
+                probabilities, aside = predict_readable(model, items, drift)
+            self.count += len(ids) - len(aside.faults)
+            faults += aside.faults.values()
+            yield Labeled(ids, probabilities, aside.rows)
+        self.notes += notes_on(faults)
+        self.warnings += [caution.message for caution in drift_cautions(drift)] if drift else []
+
+    def write(
+        self, out: Path, with_probabilities: bool, batches: Iterable[Labeled] | None = None
+    ) -> None:
+        """Unless the `batches` are at hand, memory does not grow with the data."""
+        protect([self.data] if isinstance(self.data, Path) else [], [out])
+        require_csv(out)
+        is_ours = starts_with(out, ",".join(PREDICTION_COLUMNS)) or is_empty(out)
+        require_room(out.parent, [out.name], [out] if is_ours else [])
+        with working(self.notes), replacing_file(out) as file, stage("Labelling"):
+            for number, batch in enumerate(batches or self.batches()):
+                shares = self._shares(batch) if with_probabilities else None
+                write_predictions(file, *self._answers(batch), shares, number > 0, batch.unreadable)
+
+    def table(self, batch: Labeled, with_probabilities: bool) -> pd.DataFrame:
+        table = predictions_table(*self._answers(batch), batch.unreadable)
+        return (
+            table.join(self._shares(batch), rsuffix="_probability") if with_probabilities else table
+        )
+
+    def _answers(self, batch: Labeled) -> tuple[list[str], Any, Floats, Mask]:
+        ids, shares, _ = batch
+        return ids, self.model.classes_[shares.argmax(1)], shares.max(1), np.zeros(len(ids), bool)
+
+    def _shares(self, batch: Labeled) -> pd.DataFrame:
+        return pd.DataFrame(batch.probabilities, columns=self.model.classes_)
+
+    def _learned(self) -> Learned:
+        encoder = self.model.encoder_
+        categories = {name: column.values for name, column in encoder.categories.items()}
+        id_column = getattr(self.model, "id_column_", None)
+        return Learned(encoder.kinds, id_column, encoder.locale, categories)
+
+    @contextmanager
+    def _blaming_the_data(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            name = self.data if isinstance(self.data, Path) else "The table"
+            raise InputError(f"{name} does not suit {self._name}. {error}") from error

@@ -1,0 +1,259 @@
+"""What `fewlabel.fit` gives."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import cached_property, partial
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from fewlabel.arrays import Floats
+from fewlabel.dataset.dataset import Dataset
+from fewlabel.dataset.write import (
+    label_columns,
+    predictions_table,
+    write_labeled,
+    write_predictions,
+)
+from fewlabel.diagnostics.accept import Acceptance
+from fewlabel.diagnostics.advice import Caution, cautions
+from fewlabel.diagnostics.per_class import ClassFigures, Interval
+from fewlabel.io.file_names import legible
+from fewlabel.io.frames import FrameTable, with_changes
+from fewlabel.methods.base import Method
+from fewlabel.registry import method_name
+from fewlabel.report.page import Report, render_report
+from fewlabel.report.summary import summary_lines
+from fewlabel.store.folders import replacing
+from fewlabel.workflow.learn import learn
+from fewlabel.workflow.next_step import next_step
+from fewlabel.workflow.notes import working
+from fewlabel.workflow.outputs import MODEL, PREDICTIONS, REPORT, RESULT, checksum, replaceable
+from fewlabel.workflow.source import Source
+from fewlabel.workflow.unreadable import on_readable
+
+
+class Result:
+    """A label for every item, and how far to trust them.
+
+    A notebook shows it as the report, and a terminal as the summary. Its tables of items are on
+    the index of the DataFrame that was given.
+
+    Attributes
+    ----------
+    model
+        The fitted method.
+    estimate
+        The `accuracy` of the predicted labels, its 90% interval from `low` to `high`, and its
+        `basis`. None if the labels allow none, which `estimate_note` explains.
+    labels_only, unlabeled_helped
+        The same estimate for the labels alone, and whether the model is significantly better.
+    labels_needed
+        How many more random labels would narrow the interval to five points either way.
+    warnings
+        Each reason not to take the result at face value, with a `kind` and a `message`.
+    notes
+        What was assumed or left out.
+    next_step
+        What would most improve or confirm the result.
+    files
+        The names that `save` last wrote.
+    """
+
+    def __init__(
+        self, model: Method, source: Source, read: Callable[[], Dataset], notes: list[str]
+    ) -> None:
+        """Fit `model` to what `read` gives."""
+        start = perf_counter()
+        with working(notes):
+            self._dataset = dataset = read()
+            self._learned, self._aside = on_readable(
+                dataset, partial(learn, model), notes, every_class=True
+            )
+        self.model, self._source, self._given = model, source, pd.notna(dataset.labels)
+        self.classes: list[str] = [str(name) for name in model.classes_]
+        self.notes = list(map(legible, dataset.notes + notes))  # They name files.
+        found = self._learned.assessment
+        self.estimate, self.estimate_note = found.estimate, found.note
+        self.labels_only, self.unlabeled_helped = found.labels_only, found.unlabeled_helped
+        self.labels_needed = found.labels_needed
+        predicted = self._class_counts["predicted"].to_numpy()
+        self.warnings: list[Caution] = list(cautions(found, self.classes, predicted))
+        self.next_step = self._next_step()
+        self.seconds = perf_counter() - start
+        self.files: list[str] = []
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """`id`, `label`, `confidence` and `source`, as in `predictions.csv`."""
+        labels, confidence = self._answers
+        table = predictions_table(
+            self._dataset.ids, labels, confidence, self._given, self._aside.rows
+        )
+        return table.set_axis(self._dataset.index)
+
+    @property
+    def probabilities(self) -> pd.DataFrame:
+        """A column for each class."""
+        return pd.DataFrame(self._probabilities, self._dataset.index, self.classes)
+
+    @property
+    def labeled(self) -> pd.DataFrame | None:
+        """The table with its blanks filled, as in `labeled.*`. None if the data was no table."""
+        if (table := self._dataset.table) is None:
+            return None
+        changes = label_columns(self._dataset, table.cells, *self._answers, self._aside.rows)
+        numbers = pd.Series(range(1, 1 + len(table.cells)), table.cells.index)
+        changes = {name: cells.set_axis(numbers[cells.index]) for name, cells in changes.items()}
+        frame = table.frame if isinstance(table, FrameTable) else table.cells.reset_index(drop=True)
+        return with_changes(frame, changes)
+
+    @property
+    def per_class(self) -> pd.DataFrame:
+        """Each class's labels and predictions; and among the predicted items its precision, recall
+        and true count, each with a 90% interval. NaN where the labels cannot tell.
+        """
+        unknown = Interval(np.nan, np.nan, np.nan)
+        names = [figure + end for figure in ClassFigures._fields for end in ("", "_low", "_high")]
+        rows = [[end for one in figures for end in one or unknown] for figures in self._figures]
+        return self._class_counts.join(pd.DataFrame(rows, self._class_counts.index, names))
+
+    @property
+    def accept(self) -> pd.DataFrame:
+        """The `count` predictions with at least this `confidence` reach this `accuracy`."""
+        return pd.DataFrame(self._learned.assessment.accept, columns=Acceptance._fields)
+
+    @property
+    def label_issues(self) -> pd.DataFrame:
+        """The given labels that look wrong, the most doubtful first."""
+        issues, dataset = self._learned.findings.label_issues, self._dataset
+        rows = np.flatnonzero(~self._aside.rows)[[issue.row for issue in issues]]
+        columns = {
+            "id": [dataset.ids[row] for row in rows],
+            "label": dataset.labels[rows],
+            "looks_like": [self.classes[issue.guess] for issue in issues],
+            "lead": [issue.lead for issue in issues],
+        }
+        return pd.DataFrame(columns, dataset.index[rows])
+
+    @cached_property
+    def report(self) -> Report:
+        """What `report.html` holds."""
+        shown = self.to_dict()
+        shown["next_step"] = self._next_step(names_only=True)
+        shown["counts"]["items"] = len(self._learned.dataset.ids)  # The readable ones alone.
+        return render_report(shown, self._learned.findings, self._learned.dataset)
+
+    def correct(self, labels: Mapping[Any, Any] | pd.Series) -> "Result":
+        """Fit again with these labels too, given by the index of `predictions`.
+
+        A corrected prediction teaches the model, but is no fair sample to test it on.
+        """
+        dataset = self._dataset.with_corrections(dict(labels.items()))
+        return Result(clone(self.model), self._source, lambda: dataset, [])
+
+    def save(self, out: str | Path, probabilities: bool = False) -> None:
+        """Write the files of `fewlabel fit` into the folder `out`.
+
+        An earlier result there is replaced only once this one is complete.
+        """
+        start, out, dataset, unreadable = perf_counter(), Path(out), self._dataset, self._aside.rows
+        shares = self.probabilities if probabilities else None
+        with replacing(out, partial(replaceable, out, self._source.files)) as staging:
+            file = staging / PREDICTIONS
+            write_predictions(
+                file, dataset.ids, *self._answers, self._given, shares, False, unreadable
+            )
+            labeled = write_labeled(staging, dataset, *self._answers, unreadable)
+            self.model.save(staging / MODEL)
+            (staging / REPORT).write_text(self.report.html, "utf-8")
+            self.seconds += perf_counter() - start
+            table = labeled and {"file": labeled.name, "sha256": checksum(labeled)}
+            text = json.dumps(self.to_dict() | {"labeled": table}, indent=2, ensure_ascii=False)
+            (staging / RESULT).write_text(text, "utf-8")
+            self.files = sorted(entry.name for entry in staging.iterdir())
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `result.json` holds."""
+        dataset, counts, seed = self._dataset, self._class_counts, self.model.random_state
+        return {
+            "method": method_name(type(self.model)),
+            "classes": self.classes,
+            "counts": {"items": len(dataset.ids), **counts.sum().to_dict()},
+            "class_counts": counts.to_dict("index"),
+            "estimate": self.estimate and asdict(self.estimate),
+            "estimate_note": self.estimate_note,
+            "labels_needed": self.labels_needed,
+            "labels_only": self.labels_only and asdict(self.labels_only),
+            "unlabeled_helped": self.unlabeled_helped,
+            "majority": self._majority(),
+            "per_class": {
+                name: {key: one and one._asdict() for key, one in figures._asdict().items()}
+                for name, figures in zip(self.classes, self._figures, strict=True)
+            },
+            "accept": [row._asdict() for row in self._learned.assessment.accept],
+            "warnings": [warning._asdict() for warning in self.warnings],
+            "next_step": self.next_step,
+            "weights": getattr(self.model, "weights_", None),
+            "label_column": dataset.label_column,
+            "group_column": dataset.group_column,
+            "notes": self.notes,
+            "seed": seed if isinstance(seed, int) else None,
+            "doubtful_labels": self.label_issues["id"].tolist(),
+            "unreadable": [
+                {"id": dataset.ids[row], **fault._asdict()}
+                for row, fault in self._aside.faults.items()
+            ],
+            "seconds": round(self.seconds, 2),
+        }
+
+    def __repr__(self) -> str:
+        return "\n".join(summary_lines(self.to_dict()))
+
+    def _repr_html_(self) -> str:
+        return self.report._repr_html_()
+
+    @cached_property
+    def _probabilities(self) -> Floats:
+        shares = self._aside.spread(self.model.label_distributions_, 0)
+        unread = self._given & self._aside.rows
+        shares[unread] = self._dataset.labels[unread, None] == np.array(self.classes, object)
+        return shares
+
+    @cached_property
+    def _answers(self) -> tuple[Any, Floats]:
+        """Each item's class and confidence."""
+        shares = self._probabilities
+        return np.array(self.classes, object)[shares.argmax(1)], shares.max(1)
+
+    @cached_property
+    def _class_counts(self) -> pd.DataFrame:
+        codes, given = self.model.label_distributions_.argmax(1), self._given[~self._aside.rows]
+        count = partial(np.bincount, minlength=len(self.classes))
+        columns = {"given": count(codes[given]), "predicted": count(codes[~given])}
+        return pd.DataFrame(columns, pd.Index(self.classes, name="class"))
+
+    @property
+    def _figures(self) -> list[ClassFigures]:
+        return self._learned.assessment.per_class or [ClassFigures()] * len(self.classes)
+
+    def _majority(self) -> dict[str, Any] | None:
+        """The largest class, and how often always guessing it would be right."""
+        counts = [figures.count.value if figures.count else 0 for figures in self._figures]
+        share = max(counts) / max(self._class_counts["predicted"].sum(), 1)
+        return (
+            {"label": self.classes[np.argmax(counts)], "accuracy": float(share)} if share else None
+        )
+
+    def _next_step(self, names_only: bool = False) -> str:
+        if not self._class_counts["predicted"].any():
+            return "Label new items with the model: fewlabel predict MODEL DATA"
+        command = partial(self._source.command, names_only=names_only)
+        return legible(
+            next_step(self._learned.assessment, {w.kind for w in self.warnings}, command)
+        )

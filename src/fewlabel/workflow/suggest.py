@@ -1,0 +1,118 @@
+"""`fewlabel.suggest`."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fewlabel.active.adviser import COVERAGE, RANDOM_SHARE, Suggestions
+from fewlabel.active.suggest import LARGEST_BATCH, choose_items
+from fewlabel.dataset.dataset import Dataset
+from fewlabel.dataset.labels_file import add_labels, read_labels_files
+from fewlabel.dataset.write import suggestions_table, write_suggestions
+from fewlabel.errors import InputError
+from fewlabel.io.parsing.cells import as_text
+from fewlabel.labels import RANDOM, UNLABELED
+from fewlabel.store.folders import is_empty, protect, replacing_file, require_room, starts_with
+from fewlabel.workflow.notes import warning_of, working
+from fewlabel.workflow.outputs import require_csv
+from fewlabel.workflow.source import Source
+from fewlabel.workflow.unreadable import on_readable
+
+
+def suggest(
+    X: Any,
+    y: Any = None,
+    n: int = 20,
+    *,
+    strategy: str = COVERAGE,
+    random_share: float = RANDOM_SHARE,
+    unlabeled: Any = UNLABELED,
+    encoder: Any = None,
+    device: str = "auto",
+    random_state: Any = 0,
+    out: str | Path | None = None,
+    **reading: Any,
+) -> Suggestions:
+    """Up to `n` unlabelled items to label next.
+
+    Parameters
+    ----------
+    X, y, unlabeled, encoder, device, random_state
+        As for `AutoClassifier`, but `y` may be None or hold no label. Without `y`, `X` may be
+        any data that `fewlabel.fit` takes.
+    strategy
+        "coverage" mixes doubt and spread. "least-confidence", "margin" and "entropy" go by doubt
+        alone. Until two classes have a label, all of them cover the data's clusters. None of
+        these gives near-copies. "random" draws a check sample, on which the accuracy is measured.
+    random_share
+        With the other strategies, the share that is drawn by chance all the same.
+    out
+        The CSV file to write the suggestions to.
+    **reading
+        `label`, `labels`, `id` and the other options by which `fewlabel.fit` reads the data.
+
+    >>> X, y = [[0], [1], [2], [5], [8], [9], [10]], ["low", None, None, None, None, None, "high"]
+    >>> suggest(X, y, n=1, strategy="margin").rows
+    array([3])
+    """
+    options = {"strategy": strategy, "random_share": random_share, "random_state": random_state}
+    options |= {"encoder": encoder, "device": device}
+    if (source := Source.asked_for(X, y, unlabeled, reading, bool(out))) is None:
+        return choose_items(X, y, n, unlabeled=unlabeled, **options)
+    with warning_of() as notes:
+        return suggest_from(source, n, Path(out) if out else None, notes, **options)
+
+
+def suggest_from(
+    source: Source, count: int, out: Path | None, notes: list[str], **options: Any
+) -> Suggestions:
+    """`options` are those of `choose_items`."""
+    if out:
+        protect(source.files, [out])
+        require_csv(out)
+
+    def choose(readable: Dataset) -> Suggestions:
+        items, labels = readable.typed_items, readable.typed_labels
+        return choose_items(items, labels, count, unlabeled=None, groups=readable.groups, **options)
+
+    with working(notes):
+        dataset = source.read_to_label()
+        notes += dataset.notes
+        if out:
+            _require_nothing_to_lose(out, dataset)
+        (rows, picked), aside = on_readable(dataset, choose, notes)
+    if not len(rows):
+        raise InputError(
+            f"Every unlabelled item of {dataset.source} repeats a labelled one. Use `fit`."
+        )
+    if len(rows) < count and options["strategy"] != RANDOM:
+        reason = "No other unlabelled item differs from these and from the labelled ones."
+        notes.append(
+            f"A batch holds at most {len(rows):,}." if len(rows) == LARGEST_BATCH else reason
+        )
+    suggestions = Suggestions((~aside.rows).nonzero()[0][rows], picked)
+    suggestions.table = suggestions_table(dataset, *suggestions)
+    if out:
+        with replacing_file(out) as scratch:
+            write_suggestions(scratch, suggestions.table)
+    return suggestions
+
+
+def _require_nothing_to_lose(out: Path, dataset: Dataset) -> None:
+    """Only earlier suggestions are replaced, and only if any labels in them are known already."""
+    is_ours = starts_with(out, "id,label,picked")
+    require_room(out.parent, [out.name], [out] if is_ours or is_empty(out) else [])
+    filled = read_labels_files([out] if is_ours else [], None, None, None, [])
+    if filled is not None and not _are_known(filled, dataset):
+        raise InputError(
+            f"{out} holds labels that would be lost. Add --labels {out} and another --out."
+        )
+
+
+def _are_known(filled: pd.DataFrame, dataset: Dataset) -> bool:
+    known = as_text(pd.Series(dataset.labels, dtype="str"))
+    try:
+        return bool(add_labels(known, dataset.ids, filled)[0].equals(known))
+    except InputError:  # Other ids, or other labels for these.
+        return False
