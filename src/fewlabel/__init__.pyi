@@ -4,6 +4,7 @@ from .auto.classifier import AutoClassifier as AutoClassifier
 from .encode.kinds import ColumnKind as ColumnKind
 from .encode.kinds import register_column_kind as register_column_kind
 from .errors import DivergenceError as DivergenceError
+from .errors import FewlabelWarning as FewlabelWarning
 from .errors import InputError as InputError
 from .evaluate.splits import LabeledKFold as LabeledKFold
 from .methods.consistency.mean_teacher import MeanTeacher as MeanTeacher

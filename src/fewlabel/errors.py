@@ -1,5 +1,6 @@
-"""Faults that the user can cure. The command line prints these and exits with code 2."""
+"""Faults that the user can cure, on which a command exits with code 2, and warnings."""
 
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -10,6 +11,14 @@ class InputError(ValueError):
 
 class DivergenceError(InputError):
     """Training left the finite numbers, so there is no model to keep."""
+
+
+class FewlabelWarning(UserWarning):
+    """Something was assumed or left out. No other library's warning becomes a result's note."""
+
+
+def warn(message: str, stacklevel: int = 2) -> None:
+    warnings.warn(message, FewlabelWarning, stacklevel=stacklevel + 1)  # noqa: TID251
 
 
 def unknown_name(what: str, name: object, valid: Iterable[object]) -> InputError:

@@ -1,6 +1,5 @@
 """The one place that knows what "unlabelled" means."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import column_or_1d
 
 from fewlabel.arrays import Array, Floats, Ints, Mask
-from fewlabel.errors import InputError
+from fewlabel.errors import InputError, warn
 
 UNLABELED = -1
 """The class code of an item with no label, and the default mark for one."""
@@ -144,7 +143,7 @@ def warn_of_two_marks(labels: Array, classes: Array, codes: Ints) -> None:
         blank = pd.isna(labels)
         marked = np.count_nonzero(labels[~blank & (codes == UNLABELED)] == UNLABELED)
         if marked and blank.any():
-            warnings.warn(
+            warn(
                 f"{marked:,} items have the label -1 and count as unlabelled, as the blank ones "
                 "do. If -1 is a class, pass unlabeled=None.",
                 stacklevel=3,

@@ -1,7 +1,6 @@
 """What each column of a table holds, and the table in the one form that encoders take."""
 
 import re
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 
@@ -10,7 +9,7 @@ import pandas as pd
 
 from fewlabel.arrays import Mask
 from fewlabel.dataset.schema import Kind
-from fewlabel.errors import InputError, unknown_name
+from fewlabel.errors import InputError, unknown_name, warn
 from fewlabel.io.images import IMAGE_SUFFIXES
 from fewlabel.io.parsing.cells import NO_VALUE, as_text, name_key
 from fewlabel.io.parsing.dates import holds_dates_as_numbers, looks_like_date
@@ -134,7 +133,7 @@ def conform(
     kinds: Mapping[str, Kind],
     learned: Locale | None = None,
     *,
-    tell: Callable[[str], None] = warnings.warn,
+    tell: Callable[[str], None] = warn,
 ) -> pd.DataFrame:
     """Just the columns in `kinds`, in that order, each in the one form of its kind.
 
@@ -149,7 +148,7 @@ def conform_and_learn(
     kinds: Mapping[str, Kind],
     form: Form | None = None,
     *,
-    tell: Callable[[str], None] = warnings.warn,
+    tell: Callable[[str], None] = warn,
 ) -> tuple[pd.DataFrame, Locale]:
     """`conform`, and the locale that the table shows."""
     items, reader = _read(frame, kinds, form or Form(), None, tell)

@@ -1,6 +1,5 @@
 """Items of any kind as one float32 matrix, and the same treatment for new items later."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -18,7 +17,7 @@ from fewlabel.encode.reduce import Projection, sample_rows
 from fewlabel.encode.tabular.columns import PERIODS, Categories, Numbers, cycles, days
 from fewlabel.encode.text.texts import Texts
 from fewlabel.encode.transformers import ALL_COLUMNS, EncoderSetting, Transformed, transformers_for
-from fewlabel.errors import InputError
+from fewlabel.errors import InputError, warn
 from fewlabel.io.parsing.locale import Locale
 from fewlabel.runtime.memory import require_memory
 from fewlabel.runtime.parallel import blocks, stack_blocks
@@ -276,7 +275,7 @@ def _check_columns_in_use(table: pd.DataFrame, kinds: dict[str, Kind]) -> None:
         raise InputError("Every column is empty. Add columns that describe the items.")
     if unused := [name for name in table.columns if str(name) not in kinds]:
         message = f"Columns left out as empty or as only naming the rows: {unused}."
-        warnings.warn(message, stacklevel=2)
+        warn(message)
 
 
 def _as_table(items: Items) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """A DataFrame from Python, rid of what gives its labels away. The readers do this for files."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 
 from fewlabel.dataset.leaks import find_leaks
 from fewlabel.encode.items import Items
+from fewlabel.errors import warn
 
 
 def without_leaks(items: Items, y: Any, unlabeled: object) -> Items:
@@ -16,7 +16,7 @@ def without_leaks(items: Items, y: Any, unlabeled: object) -> Items:
         return items
     leaks = find_leaks(items, y, unlabeled)
     for note in leaks.notes:
-        warnings.warn(note, stacklevel=3)
+        warn(note, stacklevel=3)
     if leaks.notes:
         items = items.copy(deep=False)
         for name, cells in (leaks.untagged | dict.fromkeys(leaks.columns, np.nan)).items():

@@ -21,7 +21,7 @@ from fewlabel.encode.leaks import without_leaks
 from fewlabel.encode.reduce import sample_rows
 from fewlabel.encode.spans import Span, spans
 from fewlabel.encode.transformers import EncoderSetting
-from fewlabel.errors import InputError
+from fewlabel.errors import InputError, warn
 from fewlabel.labels import (
     UNLABELED,
     as_classes,
@@ -235,7 +235,7 @@ class Method(Estimator):
     def _note_blank_images(self, blank: Mask, known: Mask) -> None:
         self.doubts_blank_images_ = not (blank & known).any()  # Labelled, they are a class's own.
         if self.doubts_blank_images_ and blank.any():
-            warnings.warn(
+            warn(
                 f"{blank.sum():,} images are blank, so their labels are guesses of low confidence. "
                 f"The first are items {np.flatnonzero(blank)[:5].tolist()}, counted from 0.",
                 stacklevel=3,

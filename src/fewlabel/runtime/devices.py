@@ -2,7 +2,6 @@
 
 import ctypes
 import platform
-import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
@@ -10,7 +9,7 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from fewlabel.errors import InputError
+from fewlabel.errors import InputError, warn
 from fewlabel.runtime.processes import OWN_PROCESS
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
@@ -30,10 +29,9 @@ def find_device(name: str) -> torch.device:
             raise InputError(
                 f"The device {name!r} is not available ({cause}). Use 'auto' or 'cpu'."
             ) from error
-        warnings.warn(
+        warn(
             f"The installed PyTorch cannot use the GPU ({cause}), so the CPU does the work. "
-            "Install a build of PyTorch that supports this card.",
-            stacklevel=2,
+            "Install a build of PyTorch that supports this card."
         )
         return torch.device("cpu")
     return device

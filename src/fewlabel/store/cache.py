@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from hashlib import sha256
@@ -16,6 +15,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from fewlabel.arrays import Floats
+from fewlabel.errors import warn
 
 KEYS_PER_QUERY = 900  # Old SQLite builds take at most 999 parameters.
 SECONDS_BETWEEN_SAVES = 1.0
@@ -63,10 +63,9 @@ class VectorCache:
             self._run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
         except (OSError, sqlite3.Error) as error:
             self.writable = False
-            warnings.warn(
+            warn(
                 f"Vectors cannot be saved in {self.file.parent} ({error}), so the next run will "
-                "encode them again. Make room there, or set FEWLABEL_CACHE to another folder.",
-                stacklevel=2,
+                "encode them again. Make room there, or set FEWLABEL_CACHE to another folder."
             )
 
     @contextmanager

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from fewlabel.errors import FewlabelWarning, warn
 from fewlabel.runtime.progress import showing_progress
 
 
@@ -11,9 +12,9 @@ from fewlabel.runtime.progress import showing_progress
 def working(notes: list[str]) -> Iterator[None]:
     """Show progress, and keep what the work warns of as notes for the summary."""
     with showing_progress(), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)  # A second fit has the same notes.
+        warnings.simplefilter("always", FewlabelWarning)  # A second fit has the same notes.
         yield
-    ours = (str(warning.message) for warning in caught if warning.category is UserWarning)
+    ours = (str(warning.message) for warning in caught if warning.category is FewlabelWarning)
     notes += dict.fromkeys(ours)
 
 
@@ -23,4 +24,4 @@ def warning_of() -> Iterator[list[str]]:
     notes: list[str] = []
     yield notes
     for note in notes:
-        warnings.warn(note, stacklevel=4)
+        warn(note, stacklevel=4)

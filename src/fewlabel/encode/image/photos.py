@@ -1,6 +1,5 @@
 """Photos as vectors, from a pretrained model."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,7 +13,7 @@ from fewlabel.arrays import Array, Floats
 from fewlabel.encode.hub.model_files import ModelFiles
 from fewlabel.encode.hub.pretrained import Embed, Outcome, Pretrained
 from fewlabel.encode.reduce import Sphere
-from fewlabel.errors import InputError
+from fewlabel.errors import InputError, warn
 from fewlabel.io.images import UnreadableImages, digest_of_image, open_image, why_unreadable
 from fewlabel.runtime.parallel import cores
 from fewlabel.store.digests import digest
@@ -65,7 +64,7 @@ def default_model(photos: int) -> PhotoModel:
         return PhotoModel(LARGER_MODEL)
     except InputError:
         model = PhotoModel(SMALL_MODEL)  # Offline, this may be the one on the machine.
-        warnings.warn(f"{LARGER_MODEL} is not to be had, so {SMALL_MODEL} was used.", stacklevel=2)
+        warn(f"{LARGER_MODEL} is not to be had, so {SMALL_MODEL} was used.")
         return model
 
 

@@ -1,11 +1,9 @@
 """Pixel values of any type and range, as bytes or as floats from 0 to 1."""
 
-import warnings
-
 import numpy as np
 
 from fewlabel.arrays import Array
-from fewlabel.errors import InputError
+from fewlabel.errors import InputError, warn
 from fewlabel.store.model import Stored
 
 
@@ -34,7 +32,7 @@ class PixelRange(Stored, tag="PixelRange"):
             return stack / (255 if high > 1.5 else 1)
         span = (self.high - self.low) or 1
         if high > low and not 0.1 < (high - low) / span < 3:
-            warnings.warn(mismatch, stacklevel=2)
+            warn(mismatch)
         return (stack - self.low) / span
 
     def invert(self, stack: Array) -> Array:

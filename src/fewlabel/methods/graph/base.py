@@ -1,11 +1,11 @@
 """What the graph methods share: the graph, islands with no label, and labelling new items."""
 
-import warnings
 from abc import abstractmethod
 
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, Mask, normalize_rows
+from fewlabel.errors import warn
 from fewlabel.graph.knn import Graph, interpolate
 from fewlabel.graph.solve import mean_label_by_component
 from fewlabel.methods.base import Method
@@ -65,7 +65,7 @@ def warn_of_unlabeled_components(graph: Graph, seeds: Floats, outcome: str) -> M
     """The nodes that no label is connected to. `outcome` says what their labels are."""
     disconnected = mean_label_by_component(graph, seeds).sum(1) == 0
     if disconnected.any():
-        warnings.warn(
+        warn(
             f"{disconnected[graph.node_of_row].sum():,} items are not connected to any labelled "
             f"item, so their labels are {outcome}",
             stacklevel=4,
