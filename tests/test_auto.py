@@ -11,7 +11,7 @@ from fewlabel import AutoClassifier, load
 from fewlabel.auto import propose, samples
 from fewlabel.auto.calibrate import Calibration
 from fewlabel.auto.sizes import match_sizes, size_corrections
-from fewlabel.auto.weigh import Ballot
+from fewlabel.auto.weigh import EnsembleWeights
 from fewlabel.encode import encoder
 from fewlabel.encode.text import ngrams
 from fewlabel.errors import InputError
@@ -110,10 +110,10 @@ def test_weights_favour_the_better_learner_but_no_item_votes_for_itself():
     truth = np.zeros(20, int)
     good, bad = np.tile([0.9, 0.1], (2, 20, 1))
     bad[:8] = [0.1, 0.9]
-    assert Ballot({"good": good, "bad": bad}, truth, np.ones(20)).weights["good"] > 0.99
+    assert EnsembleWeights({"good": good, "bad": bad}, truth, np.ones(20)).by_learner["good"] > 0.99
     bad[1:] = good[1:]
-    ballot = Ballot({"good": good, "bad": bad}, truth, np.ones(20))
-    assert ballot.held_out_blend()[0] == pytest.approx([0.5, 0.5])
+    weights = EnsembleWeights({"good": good, "bad": bad}, truth, np.ones(20))
+    assert weights.held_out_blend()[0] == pytest.approx([0.5, 0.5])
 
 
 def test_calibration_learns_from_many_labels_and_keeps_the_predicted_class():
@@ -209,7 +209,7 @@ def test_fit_and_predict_hold_little_more_than_the_encoded_items():
 
 def test_what_cannot_fit_is_refused_before_any_learner_runs(monkeypatch):
     monkeypatch.setattr("fewlabel.runtime.memory.free_memory", lambda: 3 * 10**8)
-    monkeypatch.delattr("fewlabel.auto.classifier.Trial")
+    monkeypatch.delattr("fewlabel.auto.ensemble.Trial")
     with pytest.raises(InputError, match=r"8,000 items with 1,000 classes needs.*merge classes"):
         fitted(np.arange(8000.0)[:, None], np.r_[np.arange(2000) % 1000, np.full(6000, -1)])
     empty = sparse.csr_array((100_000, 2000))
@@ -256,7 +256,7 @@ def test_without_the_unlabelled_items_no_second_graph_is_built(monkeypatch):
 
 
 def test_picked_is_checked_before_any_learning(monkeypatch):
-    monkeypatch.delattr("fewlabel.auto.classifier.Trial")
+    monkeypatch.delattr("fewlabel.auto.ensemble.Trial")
     with pytest.raises(InputError, match="picked must have an entry for each"):
         AutoClassifier().fit(*blobs()[:2], picked=["random"])
 

@@ -1,6 +1,10 @@
 # The public names. Type checkers read this file, and `__init__.py` imports each on first use.
 
 from .auto.classifier import AutoClassifier as AutoClassifier
+from .auto.learner import Guess as Guess
+from .auto.learner import SemiSupervisedLearner as SemiSupervisedLearner
+from .auto.learner import SupervisedLearner as SupervisedLearner
+from .auto.learners import register_learner as register_learner
 from .encode.kinds import ColumnKind as ColumnKind
 from .encode.kinds import register_column_kind as register_column_kind
 from .errors import DivergenceError as DivergenceError

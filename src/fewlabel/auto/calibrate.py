@@ -3,9 +3,14 @@
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, sharpen
-
-POWERS, USUAL_POWER, POWER_SPREAD = np.geomspace(0.1, 8, 45), 1.4, 0.4
-DOUBTS, USUAL_DOUBT, DOUBT_SPREAD = np.geomspace(0.005, 0.97, 45), 0.02, 1.2
+from fewlabel.auto.settings import (
+    DOUBT_SPREAD,
+    DOUBTS,
+    POWER_SPREAD,
+    POWERS,
+    USUAL_DOUBT,
+    USUAL_POWER,
+)
 
 
 class Calibration:

@@ -6,13 +6,10 @@ import numpy as np
 from scipy import linalg
 
 from fewlabel.arrays import Floats, distinct_rows, normalize_rows, power_for, sharpen
+from fewlabel.auto.settings import DISTILLED_POWERS, FEWEST_UNITS, MOST_UNITS, RIDGE, UNITS_A_CLASS
 from fewlabel.graph.neighbors import nearest
 from fewlabel.runtime.parallel import blocks, stack_blocks
 from fewlabel.store.model import Stored
-
-UNITS_A_CLASS, FEWEST_UNITS, MOST_UNITS = 80, 700, 2000
-RIDGE = 3e-5
-POWERS = np.geomspace(0.5, 4, 19).tolist()
 
 
 class RadialNetwork(Stored, tag="RadialNetwork"):
@@ -41,7 +38,7 @@ class RadialNetwork(Stored, tag="RadialNetwork"):
         self.weights = linalg.solve(gram, moments, assume_a="pos")
         # Least squares blurs, so bring the mean confidence back to that of the targets.
         outputs, wanted = self(x[:2000]), targets[:2000].max(1).mean()
-        self.power = power_for(outputs, wanted, POWERS)
+        self.power = power_for(outputs, wanted, DISTILLED_POWERS)
 
     def __call__(self, x: Floats) -> Floats:
         sums = self._over_hidden(x, lambda hidden: hidden @ self.weights)

@@ -9,10 +9,21 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
-from fewlabel.auto.labels_only import LABELS_ONLY, labels_only
+from fewlabel.auto.learner import SemiSupervisedLearner
+from fewlabel.auto.learners.graph import DIFFUSION, FIRST_GUESS
+from fewlabel.auto.learners.learned_distance import LearnedDistance, learned_graph
 from fewlabel.auto.novelty import kept_by_flow
-from fewlabel.auto.propose import COMPONENTS, NEIGHBORS, Proposals, Proposer, uses_learned_distance
+from fewlabel.auto.propose import Geometry, Propagation
+from fewlabel.auto.settings import (
+    CELLS_SEARCHED,
+    COMPONENTS,
+    LEAST_WEIGHT,
+    NEIGHBORS,
+    NOVELTY_POINTS,
+    NUMBERS_AT_ONCE,
+)
 from fewlabel.auto.sizes import size_corrections
+from fewlabel.auto.task import Task
 from fewlabel.auto.trial import Trial
 from fewlabel.auto.weigh import weighted_sum
 from fewlabel.encode.reduce import sample_rows
@@ -20,39 +31,30 @@ from fewlabel.graph.knn import mean_over
 from fewlabel.graph.neighbors import nearest
 from fewlabel.runtime.parallel import blocks, stack_blocks
 
-LEAST_WEIGHT = 0.01
-"""A learner with less would seldom change a label, and is not run again."""
-CELLS_SEARCHED = 4
-"""Fewer than for a graph: a mean is as good over near neighbours as over the nearest."""
-NOVELTY_POINTS = 1000
-NUMBERS_AT_ONCE = 2**25
+Weights = Mapping[SemiSupervisedLearner, float]
 
 
 def extend(
-    trial: Trial, x: Floats, codes: Ints, rows: Ints, device: str, done: Callable[[float], None]
+    trial: Trial, task: Task, rows: Ints, done: Callable[[float], None]
 ) -> tuple[Floats, Floats]:
-    """`Trial.blend` and `Trial.kept` for all of `x`. The graphs hold `rows`."""
-    weights = {name: w for name, w in trial.ballot.weights.items() if w >= LEAST_WEIGHT}
-    weights = {name: w / sum(weights.values()) for name, w in weights.items()}
-
-    def first_guess(some: Ints | slice) -> Floats:
-        return trial.baseline.blend(labels_only(x[some], codes[some], trial.encoder, trial.seed))
-
-    if own_weight := weights.pop(LABELS_ONLY, 0):
-        blend = first_guess(slice(None))
+    """`Trial.blend` and `Trial.kept` for all items. The graphs hold `rows`."""
+    x, codes = task.x, task.codes
+    weights = {one: w for one, w in trial.weights.by_learner.items() if w >= LEAST_WEIGHT}
+    weights = {one: w / sum(weights.values()) for one, w in weights.items()}
+    if own_weight := weights.pop(FIRST_GUESS, 0):
+        blend = trial.first_guess(x, codes, task)
         start = blend[rows]
         blend *= own_weight
     else:
-        start = first_guess(rows)
+        start = trial.first_guess(x[rows], codes[rows], task)
         blend = np.zeros((len(x), start.shape[1]), np.float32)
-    proposer = Proposer(x[rows], trial.encoder.is_tabular, device)
-    proposed = proposer(codes[rows], start, wanted=weights)
-    blend[rows] += weighted_sum(proposed.by_learner, weights)
+    run = Propagation(Geometry(x[rows], task.encoder.is_tabular, task.device), codes[rows], start)
+    blend[rows] += _blend(run, weights)
     kept = np.empty(len(x), np.float32)
-    kept[rows] = kept_by_flow(blend[rows].argmax(1), proposed.flow)
+    kept[rows] = kept_by_flow(blend[rows].argmax(1), DIFFUSION.flow(run))
 
     others = np.setdiff1d(np.arange(len(x)), rows, assume_unique=True)
-    follow = Follower(proposer, proposed, weights, kept[rows])
+    follow = Follower(run, weights, kept[rows])
     for part in blocks(len(others), max(COMPONENTS, blend.shape[1]), NUMBERS_AT_ONCE):
         done((len(rows) + part.start) / len(x))
         guesses, kept[others[part]] = follow(x, others[part])
@@ -63,21 +65,24 @@ def extend(
     return blend, kept
 
 
+def _blend(run: Propagation, weights: Weights) -> Floats:
+    return weighted_sum({one: run.once(one.learn).probabilities for one in weights}, weights)
+
+
 class Follower:
     """The learners' weighted guesses for items that the graphs do not hold."""
 
-    def __init__(
-        self, proposer: Proposer, proposed: Proposals, weights: Mapping[str, float], kept: Floats
-    ) -> None:
-        self.proposer, self.proposed = proposer, proposed
-        self.model_weights = {name: w for name, w in weights.items() if name in proposed.models}
-        on_graphs = {name: w for name, w in weights.items() if name not in proposed.models}
+    def __init__(self, run: Propagation, weights: Weights, kept: Floats) -> None:
+        self.geometry = run.geometry
+        self.models = {one: model for one in weights if (model := run.once(one.learn).model)}
+        self.model_weights = {one: weights[one] for one in self.models}
+        on_graphs = {one: w for one, w in weights.items() if one not in self.models}
         # The search is most of the work, so the graph with the more weight serves for both.
-        learned = sum(w for name, w in on_graphs.items() if uses_learned_distance(name))
-        self.is_learned = 2 * learned > sum(on_graphs.values())
-        graph = (proposed.learned_graph if self.is_learned else None) or proposer.graph
-        guesses = np.zeros_like(proposed.by_learner["smoothing"])
-        guesses += weighted_sum(proposed.by_learner, on_graphs)
+        learned = sum(w for one, w in on_graphs.items() if one.needs_learned_distance)
+        self.learned = run.once(LearnedDistance) if 2 * learned > sum(on_graphs.values()) else None
+        graph = run.once(learned_graph) if self.learned else run.geometry.graph
+        guesses = np.zeros_like(run.first_guess, np.float32)
+        guesses += _blend(run, on_graphs)
         self.points, self.values = graph.points, np.column_stack([guesses, kept])[graph.row_of_node]
         self.neighbors = NEIGHBORS if on_graphs else 1
         if not on_graphs:  # Only `kept` is wanted, which marks large groups.
@@ -86,15 +91,16 @@ class Follower:
 
     def __call__(self, x: Floats, rows: Ints) -> tuple[Floats, Floats]:
         """The guesses for these rows of `x`, and how much of its confidence each may keep."""
-        proposer, models = self.proposer, self.proposed.models
         parts = blocks(len(rows), x.shape[1])
-        z = stack_blocks(lambda part: proposer.projection(x[rows[part]]), parts)
-        queries = proposer.learned(z, self.proposed.axes) if self.is_learned else z
-        neighbors = nearest(queries, self.points, self.neighbors, proposer.device, CELLS_SEARCHED)
+        z = stack_blocks(lambda part: self.geometry.projection(x[rows[part]]), parts)
+        queries = self.learned(z) if self.learned else z
+        neighbors = nearest(
+            queries, self.points, self.neighbors, self.geometry.device, CELLS_SEARCHED
+        )
         found = mean_over(neighbors, self.values)
 
         def modelled(part: slice) -> Floats:
-            guesses = {name: models[name](z[part]) for name in self.model_weights}
+            guesses = {learner: model(z[part]) for learner, model in self.models.items()}
             return weighted_sum(guesses, self.model_weights)
 
         if self.model_weights:

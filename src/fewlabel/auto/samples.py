@@ -3,18 +3,19 @@
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
-from fewlabel.auto.extend import NUMBERS_AT_ONCE
-from fewlabel.auto.propose import COMPONENTS
+from fewlabel.auto.settings import (
+    COMPONENTS,
+    FEWEST_A_CLASS,
+    GRAPH_GUESSES,
+    GRAPH_ITEMS,
+    NUMBERS_AT_ONCE,
+    TRIAL_LABELED,
+    TRIAL_UNLABELED,
+)
 from fewlabel.encode.reduce import sample_rows
 from fewlabel.labels import FOLDS, UNLABELED
 from fewlabel.runtime.memory import require_memory
 from fewlabel.runtime.parallel import cores
-
-TRIAL_UNLABELED, TRIAL_LABELED = 6000, 3000
-"""Cross-validation runs on at most this many items."""
-GRAPH_ITEMS, GRAPH_GUESSES = 100_000, 10_000_000
-"""The graphs hold at most this many items of each kind, and this many items times classes."""
-FEWEST_A_CLASS = 10
 
 
 def trial_rows(codes: Ints) -> Ints:

@@ -3,13 +3,16 @@
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, normalize_rows
-from fewlabel.auto.labels_only import LABELS_ONLY, labels_only
+from fewlabel.auto.learner import SemiSupervisedLearner, SupervisedLearner
+from fewlabel.auto.learners import learners_for
+from fewlabel.auto.learners.graph import DIFFUSION, FIRST_GUESS, SMOOTHING
+from fewlabel.auto.learners.learned_distance import LearnedDistance
 from fewlabel.auto.novelty import kept_by_flow
-from fewlabel.auto.propose import Proposals, Proposer
+from fewlabel.auto.propose import Geometry, Propagation
 from fewlabel.auto.sizes import size_corrections, size_weights
-from fewlabel.auto.weigh import Ballot
-from fewlabel.diagnostics.folds import Folds, Run
-from fewlabel.encode.encoder import Encoder
+from fewlabel.auto.task import Task
+from fewlabel.auto.weigh import EnsembleWeights
+from fewlabel.diagnostics.folds import Folds
 from fewlabel.runtime.parallel import parallel_map
 
 
@@ -24,63 +27,58 @@ class Trial:
         The same blend for each held-out item of `folds`.
     importance
         How much each held-out item of `folds` counts.
-    baseline, ballot
-        The weighing of the labels-only learners, and that of all learners.
+    baseline, weights
+        The weights of the supervised learners, and those of the semi-supervised ones.
     projection, axes
         The learned distance.
     """
 
-    def __init__(
-        self, x: Floats, codes: Ints, groups: Ints, encoder: Encoder, seed: int, use_unlabeled: bool
-    ) -> None:
-        self.encoder, self.seed = encoder, seed
-        self.folds = folds = Folds(x, codes, groups, seed)
-        first_guesses = self._weigh_labels_only(x)
-        proposer = Proposer(x, encoder.is_tabular)
-        if use_unlabeled:
-            whole, held_out = self._cross_validate(proposer, first_guesses)
-        else:  # The saved model and the confidence still rest on how the items lie.
-            whole, held_out = proposer(codes, first_guesses[0], wanted=()), {}
+    def __init__(self, task: Task) -> None:
+        self.folds = folds = Folds(task.x, task.codes, task.groups, task.seed)
+        first_guesses = self._weigh_supervised(task)
+        geometry = Geometry(task.x, task.encoder.is_tabular)
+        whole = Propagation(geometry, task.codes, first_guesses[0])
+        learners: list[SemiSupervisedLearner] = (
+            learners_for(task, SemiSupervisedLearner) if task.use_unlabeled else [FIRST_GUESS]
+        )
 
-        predicted = whole.by_learner["smoothing"].argmax(1)
-        self.importance = size_weights(folds.truth, predicted, codes.max() + 1)
-        held_out = {LABELS_ONLY: folds.held_out(first_guesses), **held_out}
-        head_starts = proposer.head_starts(whole.by_learner)
-        self.ballot = Ballot(held_out, folds.truth, self.importance, head_starts)
-        self.blend = self.ballot.blend({LABELS_ONLY: first_guesses[0], **whole.by_learner})
-        self.held_out_blend = self.ballot.held_out_blend()
-        self.corrects_sizes = use_unlabeled and encoder.is_tabular
+        def hidden_guesses(number: int) -> list[Floats]:
+            """With hundreds of classes, all guesses of all runs would take gigabytes."""
+            codes, hidden = folds.runs[number]
+            run = Propagation(geometry, codes, first_guesses[number]) if number else whole
+            return [run.once(learner.learn).probabilities[hidden] for learner in learners]
+
+        by_run = parallel_map(hidden_guesses, range(len(folds.runs)))
+        held_out = dict(zip(learners, map(np.concatenate, zip(*by_run, strict=True)), strict=True))
+        predicted = whole.once(SMOOTHING.learn).probabilities.argmax(1)
+        self.importance = size_weights(folds.truth, predicted, task.classes)
+        log_priors = {learner: learner.log_prior(whole) for learner in learners}
+        self.weights = EnsembleWeights(held_out, folds.truth, self.importance, log_priors)
+        self.blend = self.weights.blend(
+            {one: whole.once(one.learn).probabilities for one in learners}
+        )
+        self.held_out_blend = self.weights.held_out_blend()
+        self.corrects_sizes = task.use_unlabeled and task.encoder.is_tabular
         if self.corrects_sizes:
-            corrections = size_corrections(self.blend, codes)
+            corrections = size_corrections(self.blend, task.codes)
             self.blend = normalize_rows(self.blend * corrections)
             self.held_out_blend = normalize_rows(self.held_out_blend * corrections)
-        self.kept = kept_by_flow(self.blend.argmax(1), whole.flow)
-        self.projection, self.axes = proposer.projection, whole.axes
+        # Even from the labels alone, the confidence and the saved model rest on how the items lie.
+        self.kept = kept_by_flow(self.blend.argmax(1), DIFFUSION.flow(whole))
+        self.projection, self.axes = geometry.projection, whole.once(LearnedDistance).axes
 
-    def _weigh_labels_only(self, x: Floats) -> list[Floats]:
+    def first_guess(self, x: Floats, codes: Ints, task: Task) -> Floats:
+        """The blend of the supervised learners, on other items than those that were tried."""
+        learners = self.baseline.by_learner
+        return self.baseline.blend({learner: learner.learn(x, codes, task) for learner in learners})
+
+    def _weigh_supervised(self, task: Task) -> list[Floats]:
         """Sets `baseline`, and gives its blend in each run."""
         folds = self.folds
-        runs = parallel_map(lambda r: labels_only(x, r.codes, self.encoder, self.seed), folds.runs)
-        held_out = {name: folds.held_out(run[name] for run in runs) for name in runs[0]}
-        self.baseline = Ballot(held_out, folds.truth, np.ones(len(folds.truth)))
+        learners: list[SupervisedLearner] = learners_for(task, SupervisedLearner)
+        runs = parallel_map(
+            lambda run: {one: one.learn(task.x, run.codes, task) for one in learners}, folds.runs
+        )
+        held_out = {one: folds.held_out(run[one] for run in runs) for one in learners}
+        self.baseline = EnsembleWeights(held_out, folds.truth, np.ones(len(folds.truth)))
         return [self.baseline.blend(guesses) for guesses in runs]
-
-    def _cross_validate(
-        self, proposer: Proposer, first_guesses: list[Floats]
-    ) -> tuple[Proposals, dict[str, Floats]]:
-        """What is proposed from all the labels, and each learner's held-out guesses."""
-
-        def propose(run: Run, first_guess: Floats) -> Proposals:
-            proposed = proposer(run.codes, first_guess)
-            if not len(run.hidden):
-                return proposed
-            # With hundreds of classes, all guesses of all runs would take gigabytes.
-            hidden = {name: p[run.hidden] for name, p in proposed.by_learner.items()}
-            return proposed._replace(by_learner=hidden)
-
-        tasks = zip(self.folds.runs, first_guesses, strict=True)
-        whole, *folded = parallel_map(lambda task: propose(*task), tasks)
-        return whole, {
-            name: np.concatenate([guesses[:0], *(run.by_learner[name] for run in folded)])
-            for name, guesses in whole.by_learner.items()
-        }

@@ -1,38 +1,40 @@
 """How far to believe each learner, from its guesses for labels that it was not shown."""
 
 from collections.abc import Mapping
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, one_hot, power_for, sharpen, softmax
+from fewlabel.auto.settings import BRIER_SHARE, COMMON_CONFIDENCE, LEARNER_POWERS, SHARPNESS
 
-SHARPNESS = 2.5
-COMMON_CONFIDENCE = 0.85
-POWERS = np.geomspace(0.05, 30, 25).tolist()
+Key = TypeVar("Key")
 
 
-class Ballot:
+class EnsembleWeights(Generic[Key]):
     """Learners' held-out guesses, and the weights that follow from them.
 
     A weight is a softmax of minus the learner's mistakes, over the square root of the best one's:
     the size of gap that chance alone would make. With so few labels, picking the winner would be
-    mostly noise. `head_starts` are the logs of prior weights.
+    mostly noise.
     """
 
     def __init__(
         self,
-        held_out: Mapping[str, Floats],
+        held_out: Mapping[Key, Floats],
         truth: Ints,
         importance: Floats,
-        head_starts: Mapping[str, float] | None = None,
+        log_priors: Mapping[Key, float] | None = None,
     ) -> None:
         self.held_out = held_out
-        self.log_priors = np.array([(head_starts or {}).get(name, 0) for name in held_out])
+        self.log_priors = np.array([(log_priors or {}).get(key, 0) for key in held_out])
         self.losses = np.column_stack([importance * _losses(p, truth) for p in held_out.values()])
-        self.weights = dict(zip(held_out, self._weights(self.losses.sum(0)).tolist(), strict=True))
+        self.by_learner = dict(
+            zip(held_out, self._weights(self.losses.sum(0)).tolist(), strict=True)
+        )
 
-    def blend(self, guesses: Mapping[str, Floats]) -> Floats:
-        return weighted_sum(guesses, self.weights)
+    def blend(self, guesses: Mapping[Key, Floats]) -> Floats:
+        return weighted_sum(guesses, self.by_learner)
 
     def held_out_blend(self) -> Floats:
         """The blend for each held-out item, with weights that its own label had no say in."""
@@ -44,9 +46,9 @@ class Ballot:
         return softmax(self.log_priors - SHARPNESS * mistakes / np.sqrt(fewest + 1))
 
 
-def weighted_sum(guesses: Mapping[str, Floats], weights: Mapping[str, float]) -> Floats:
+def weighted_sum(guesses: Mapping[Key, Floats], weights: Mapping[Key, float]) -> Floats:
     """Of the learners that have a weight; 0 if none has."""
-    return sum((weight * guesses[name] for name, weight in weights.items()), np.zeros(1, "f"))
+    return sum((weight * guesses[key] for key, weight in weights.items()), np.zeros(1, "f"))
 
 
 def _losses(guesses: Floats, truth: Ints) -> Floats:
@@ -54,6 +56,6 @@ def _losses(guesses: Floats, truth: Ints) -> Floats:
     if not len(truth):
         return np.empty(0)
     # Learners differ in how bold they are, which says nothing of how right they are.
-    scaled = sharpen(guesses, power_for(guesses, COMMON_CONFIDENCE, POWERS))
+    scaled = sharpen(guesses, power_for(guesses, COMMON_CONFIDENCE, LEARNER_POWERS))
     brier = ((scaled - one_hot(truth, guesses.shape[1])) ** 2).sum(1) / 2
-    return 0.7 * brier + 0.3 * (guesses.argmax(1) != truth)
+    return BRIER_SHARE * brier + (1 - BRIER_SHARE) * (guesses.argmax(1) != truth)

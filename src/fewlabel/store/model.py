@@ -32,7 +32,7 @@ PLAIN_DATA_TYPES = (
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
 )
 
-LOADED_ON_DEMAND = {"CalibratedDistiller": "fewlabel.auto.small_images"}
+LOADED_ON_DEMAND = {"CalibratedDistiller": "fewlabel.auto.learners.small_images"}
 """By tag, the classes that are not imported until they are needed, since they load PyTorch."""
 
 

@@ -7,6 +7,8 @@ from sklearn.linear_model import LogisticRegression
 
 from fewlabel.arrays import Array, Floats, Ints, power_for, sharpen
 from fewlabel.auto.calibrate import Calibration
+from fewlabel.auto.settings import EDGE_REGRESSION_C, LEAST_AGREEMENT, NETWORK_POWERS
+from fewlabel.auto.task import Predictor
 from fewlabel.diagnostics.folds import Folds, Run
 from fewlabel.encode.image.edges import edge_features
 from fewlabel.encode.image.images import COMPONENTS
@@ -16,12 +18,7 @@ from fewlabel.labels import UNLABELED
 from fewlabel.methods.graph.graph_distill import GraphDistill
 from fewlabel.methods.graph.pseudo_label_bank import NEIGHBORS, first_labels
 from fewlabel.runtime.parallel import parallel_map
-from fewlabel.store.model import Stored
 from fewlabel.training.batches import as_tensor
-
-POWERS = np.geomspace(0.1, 10, 81).tolist()
-LEARNED = 0.7
-"""The share of its own labels that the network must get right to be worth saving."""
 
 
 class GraphTrial:
@@ -37,7 +34,7 @@ class GraphTrial:
 
         def linear(run: Run) -> Floats:
             known = run.codes != UNLABELED
-            model = LogisticRegression(C=20, max_iter=1000)
+            model = LogisticRegression(C=EDGE_REGRESSION_C, max_iter=1000)
             return model.fit(features[known], run.codes[known]).predict_proba(features)
 
         alone = folds.held_out(parallel_map(linear, folds.runs))
@@ -68,7 +65,7 @@ class GraphTrial:
         )
 
 
-class CalibratedDistiller(Stored, tag="CalibratedDistiller"):
+class CalibratedDistiller(Predictor, tag="CalibratedDistiller"):
     """A fitted `graph-distill` whose mean confidence is the accuracy that the trial expects."""
 
     def __init__(self, images: Array, codes: Ints, trial: GraphTrial, method: GraphDistill) -> None:
@@ -77,17 +74,22 @@ class CalibratedDistiller(Stored, tag="CalibratedDistiller"):
             self.method = method.fit(_channels_last(images), codes)
         fitted, sample = method.label_distributions_, trial.rows[::4]
         predicted = method.predict_proba(_channels_last(images[sample]))
-        self.has_learned = bool(np.mean(predicted.argmax(1) == fitted[sample].argmax(1)) >= LEARNED)
-        self.power = power_for(predicted, trial.accuracy, POWERS)
-        self.fitted_power = power_for(fitted[trial.rows], trial.accuracy, POWERS)
+        self.has_learned = bool(
+            np.mean(predicted.argmax(1) == fitted[sample].argmax(1)) >= LEAST_AGREEMENT
+        )
+        self.power = power_for(predicted, trial.accuracy, NETWORK_POWERS)
+        self.fitted_power = power_for(fitted[trial.rows], trial.accuracy, NETWORK_POWERS)
         self.changed = float(np.mean(fitted[trial.rows].argmax(1) != trial.labels))
 
     def label_distributions(self) -> Floats:
         return sharpen(self.method.label_distributions_, self.fitted_power)
 
-    def __call__(self, images: Array, device: str) -> Floats:
+    def restore(self) -> None:
+        self.method.restore(None)
+
+    def __call__(self, x: Array, device: str) -> Floats:
         self.method.device = device
-        return sharpen(self.method.predict_proba(_channels_last(images)).astype(float), self.power)
+        return sharpen(self.method.predict_proba(_channels_last(x)).astype(float), self.power)
 
 
 def _pixel_cut(images: Array, codes: Ints) -> float:

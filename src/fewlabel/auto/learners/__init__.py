@@ -1,0 +1,56 @@
+"""The learners of `auto`. A new one is a file here and a line in `LEARNERS`."""
+
+from typing import Any, TypeVar
+
+from fewlabel.auto.learner import Learner
+from fewlabel.auto.learners.graph import CLUSTERING, DIFFUSION, FIRST_GUESS, SMOOTHING
+from fewlabel.auto.learners.image_network import ImageNetwork
+from fewlabel.auto.learners.learned_distance import (
+    LEARNED_CLUSTERING,
+    LEARNED_DIFFUSION,
+    LEARNED_SMOOTHING,
+)
+from fewlabel.auto.learners.mixtures import LearnedMixture, Mixture
+from fewlabel.auto.learners.supervised import ExtraTrees, Linear, LinearByView
+from fewlabel.auto.learners.wide_margin import WideMargin
+from fewlabel.auto.task import Task
+from fewlabel.errors import InputError
+
+Kind = TypeVar("Kind", bound=Learner)
+
+LEARNERS: list[Learner] = [
+    ImageNetwork(),
+    Linear(),
+    ExtraTrees(),
+    LinearByView(),
+    FIRST_GUESS,
+    SMOOTHING,
+    DIFFUSION,
+    CLUSTERING,
+    LEARNED_SMOOTHING,
+    LEARNED_DIFFUSION,
+    LEARNED_CLUSTERING,
+    Mixture(),
+    LearnedMixture(),
+    WideMargin(),
+]
+
+
+def register_learner(kind: type[Kind]) -> type[Kind]:
+    """A class decorator. From now on `auto` tries this learner too, in place of any of its name.
+
+    A saved model holds only what the learners taught it, so it opens without them.
+    """
+    learner = kind()
+    for other in [other for other in LEARNERS if other.name == learner.name]:
+        if type(other).__module__.startswith(__name__):
+            raise InputError(f"A built-in learner is called {learner.name!r}. Choose another name.")
+        LEARNERS.remove(other)  # A notebook's cell has been run again.
+    LEARNERS.append(learner)
+    return kind
+
+
+def learners_for(task: Task, kind: type) -> list[Any]:
+    """Those of this kind that apply."""
+    applying = (one for one in LEARNERS if isinstance(one, kind) and one.applies(task))
+    return [variant for one in applying for variant in one.variants(task)]
