@@ -85,7 +85,7 @@ def _separator_of(names: Collection[str], text: str) -> str | None:
     lines = [line for line in text.splitlines()[:20] if line.strip()] if names else []
     for line in lines:
         for separator in (mark for mark in _SEPARATORS if mark in line):
-            if has_names([cell.strip('"') for cell in line.split(separator)], names):
+            if has_names(next(csv.reader([line[:_SAMPLE_LENGTH]], delimiter=separator)), names):
                 return separator
     return NO_SEPARATOR if lines and has_names([lines[0].strip().strip('"')], names) else None
 
@@ -155,48 +155,49 @@ def _whole_rows(text: str, dialect: Dialect) -> tuple[str, str]:
 
 def _grid(file: TextFile, text: str, dialect: Dialect) -> pd.DataFrame:
     """Arrow takes rows of one length. It sets any others aside, to be filled up and parsed anew."""
-    grid, uneven = _parse(file, text, dialect, dialect.width)
+    content, uneven = text.encode(), list[Any]()
+    check_limit(file.path, len(content), _LARGEST_PARSE, "bytes in a row")
+
+    def set_aside(row: Any) -> str:
+        uneven.append(row)
+        return "skip"
+
+    try:
+        return _parse(content, dialect, dialect.width)
+    except pa.ArrowInvalid:  # A row is uneven, or longer than a thread's share.
+        grid = _parse(content, dialect, dialect.width, set_aside)
     if not uneven:
         return grid
     lengths = np.array([row.actual_columns for row in uneven])
-    width = int(lengths.max())
-    check_shape(file.path, len(grid) + len(uneven), width)
+    check_shape(file.path, len(grid) + len(uneven), width := int(lengths.max()))
     filled = (f"{row.text}{dialect.separator * (width - row.actual_columns)}\n" for row in uneven)
-    others = _parse(file, "".join(filled), dialect, width)[0]
+    others = _parse("".join(filled).encode(), dialect, width, set_aside)
     others = others.where(np.arange(width) < lengths[:, None])
     others.index = pd.Index([row.number - 1 for row in uneven])
     grid.index = pd.RangeIndex(len(grid) + len(others)).difference(others.index)
     return pd.concat([grid, others]).astype("str").sort_index()
 
 
-def _parse(
-    file: TextFile, text: str, dialect: Dialect, width: int
-) -> tuple[pd.DataFrame, list[Any]]:
-    uneven: list[Any] = []
-
-    def set_aside(row: Any) -> str:
-        uneven.append(row)
-        return "skip"
-
-    content, names = text.encode(), list(map(str, range(width)))
-    check_limit(file.path, len(content), _LARGEST_PARSE, "bytes in a row")
+def _parse(content: bytes, dialect: Dialect, width: int, on_uneven: Any = None) -> pd.DataFrame:
+    """With `on_uneven`, in one thread: several would not know the rows' numbers."""
+    names = list(map(str, range(width)))
+    alone = {"use_threads": False, "block_size": len(content) + 1} if on_uneven else {}
     table = arrow_csv.read_csv(
         pa.py_buffer(content),
-        # Several threads would not know the numbers of the uneven rows.
-        arrow_csv.ReadOptions(column_names=names, block_size=len(content) + 1, use_threads=False),
+        arrow_csv.ReadOptions(column_names=names, **alone),
         arrow_csv.ParseOptions(
             delimiter=dialect.separator,
             quote_char=dialect.has_quotes and '"',
-            newlines_in_values=True,
+            newlines_in_values=b'"' in content,
             ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
+            invalid_row_handler=on_uneven,
         ),
         arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
         ),
     )
-    columns = {n: pd.array(column, "str") for n, column in enumerate(table.columns, 1)}
-    return pd.DataFrame(columns, copy=False), uneven
+    columns = enumerate(table.combine_chunks().columns, 1)
+    return pd.DataFrame({number: pd.array(cells, "str") for number, cells in columns}, copy=False)
 
 
 def _check_no_rows_in_cells(file: TextFile, grid: pd.DataFrame, dialect: Dialect) -> None:

@@ -6,7 +6,7 @@ Python's `json` parses. Arrow's reader refuses a key whose values differ in type
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,7 @@ def stream_json(source: TableFile) -> Stream:
 
     def blocks(notes: list[str]) -> Iterator[pd.DataFrame]:
         notes += file.notes()
-        return (_cells(file.path, records) for records in _lines(file) if records)
+        return (_cells(file.path, records) for records in _lines(file))
 
     return Stream(blocks, Form(encoding=file.code_page), has_header=False)
 
@@ -47,13 +47,16 @@ def read_json(source: TableFile) -> Table:
     cure = "Save it as CSV or Parquet, which need far less."
     require_memory(_MEMORY_A_BYTE * file.size, f"Reading {path}", cure)
     document, listed = None, []
+    records: dict[int, Record] = {}
     if _has_lines(file):  # Counting is far quicker than parsing.
         check_shape(path, sum(f"\n{piece}".count("\n{") for piece in file.pieces(_PIECE_LENGTH)), 1)
-        records = {number: record for block in _lines(file) for number, record in block.items()}
+        for block in _lines(file):
+            records |= block
+            check_shape(path, len(records), max(map(len, block.values())))
     else:
         document = _parse(path, "".join(file.pieces(_PIECE_LENGTH)).rstrip() or "[]", 1)
         listed = _list_in(source, document)
-        records = dict(enumerate(listed, 1))
+        records = _checked(path, dict(enumerate(listed, 1)))
 
     def save_copy(stem: Path, changes: Changes) -> Path:
         changed = dict(records)
@@ -83,13 +86,14 @@ def _has_lines(file: TextFile) -> bool:
     return bool(_TWO_LINES.match(next(pieces, "") + next(pieces, "")))
 
 
-def _lines(file: TextFile) -> Iterator[dict[int, Any]]:
+def _lines(file: TextFile) -> Iterator[dict[int, Record]]:
     """Blocks of records by the numbers of their lines."""
     first = 1
     for piece in file.pieces(_PIECE_LENGTH):
         lines = piece.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         filled = ((number, line) for number, line in enumerate(lines, first) if line.strip())
-        yield {number: _parse(file.path, line, number) for number, line in filled}
+        if records := {number: _parse(file.path, line, number) for number, line in filled}:
+            yield _checked(file.path, records)
         first += len(lines) - 1
 
 
@@ -97,14 +101,16 @@ def _list_in(source: TableFile, document: Any) -> list[Any]:
     """A document's records: itself, or the list nearest its top, as in `{"data": [...]}`."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    names = [name for name, _ in _flatten(source.path, document)]
-    if _is_flat(document) or (source.expected and has_names(names, source.expected)):
+    keys = {name if name in document else name.partition(".")[0] for name in source.expected}
+    if _is_flat(document) or (keys and has_names(document, keys)):
         return [document]
-    level, lists = [document], []
-    while level and not lists:
+    level = [document]
+    for depth in count():
+        check_limit(source.path, depth, MAX_JSON_DEPTH, "levels of nesting")
         values = [value for inner in level for value in inner.values()]
         lists = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
-        level = [value for value in values if isinstance(value, dict)]
+        if lists or not (level := [value for value in values if isinstance(value, dict)]):
+            break
     if len(lists) != 1:
         held = "several tables" if lists else "the whole table"
         raise InputError(
@@ -114,10 +120,15 @@ def _list_in(source: TableFile, document: Any) -> list[Any]:
     return lists[0]
 
 
-def _cells(path: Path, records: dict[int, Any]) -> pd.DataFrame:
+def _checked(path: Path, records: dict[int, Any]) -> dict[int, Record]:
+    check_shape(path, len(records), 1)
     for number, record in records.items():
         if not isinstance(record, dict):
             raise InputError(f'{path}, record {number}, should be an object like {{"text": "hi"}}.')
+    return records
+
+
+def _cells(path: Path, records: dict[int, Record]) -> pd.DataFrame:
     rows = [r if _is_flat(r) else dict(_flatten(path, r)) for r in records.values()]
     names = list(dict.fromkeys(chain.from_iterable(rows)))
     check_shape(path, len(rows), len(names))
@@ -127,8 +138,8 @@ def _cells(path: Path, records: dict[int, Any]) -> pd.DataFrame:
     return cells.set_axis(list(records))
 
 
-def _is_flat(record: Record) -> bool:
-    return {dict, list}.isdisjoint(map(type, record.values()))
+def _is_flat(value: Record | list[Any]) -> bool:
+    return {dict, list}.isdisjoint(map(type, value.values() if isinstance(value, dict) else value))
 
 
 def _column(values: list[Any]) -> pd.Series:
@@ -162,10 +173,11 @@ def _flatten(path: Path, value: Any, name: str = "", depth: int = 0) -> list[tup
         if not isinstance(inner, dict | list):
             cells.append((f"{name}{key}", inner))
             continue
-        parts = _flatten(path, inner, f"{name}{key}.", depth + 1)
         # A list of numbers is a vector. Any other list, such as of tags, is a text.
         is_vector = isinstance(next((v for v in inner if v is not None), None), int | float)
         is_text = isinstance(inner, list) and not is_vector
+        is_plain = is_text and _is_flat(inner)  # Otherwise even a text's depth must be checked.
+        parts = [] if is_plain else _flatten(path, inner, f"{name}{key}.", depth + 1)
         cells += [(f"{name}{key}", ", ".join(map(str, inner)))] if is_text else parts
     return cells
 
