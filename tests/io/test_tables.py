@@ -516,3 +516,10 @@ def test_far_dates_and_raw_bytes_give_a_result(run, name, odd):
     frame.to_csv(name, index=False) if name == "a.csv" else frame.to_parquet(name)
     run("fit", name, "--out", "out")
     assert pd.read_csv("out/predictions.csv")["label"].tolist() == ["a", "b"] * 30
+
+
+def test_a_few_sentences_tell_apart_code_pages_that_lie_close(saved):
+    texts = ["Przesyłka dotarła późno", "Świetna jakość", "Proszę o zwrot pieniędzy za zamówienie"]
+    rows = "".join(f"{n}.5,{text},{'ab'[n % 2]}\n" for n, text in enumerate(texts * 2))
+    cells = read_table(saved(f"x,text,label\n{rows}", encoding="cp1250")).cells
+    assert cells["text"].tolist() == texts * 2

@@ -1,4 +1,7 @@
-"""A large text table in little memory: as text, a number takes three times the room."""
+"""A large text table in little memory: as text, numbers of six decimals take twice the room.
+
+Arrow's own inference of types would turn the id `007` into 7, and fails at a late stray word.
+"""
 
 from collections.abc import Iterable
 from itertools import chain

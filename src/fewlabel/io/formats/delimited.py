@@ -172,6 +172,7 @@ def _header(names: Sequence[str], separator: str) -> str:
 
 
 def _rows(columns: Iterable[pd.Series], separator: str, line_end: str) -> str:
+    # pandas' writer takes four times as long, and Arrow's quotes all texts or none.
     fields = [pa.array(_quote(column, separator), pa.large_string()) for column in columns]
     lines = pc.binary_join_element_wise(*fields, pa.scalar(separator, pa.large_string()))
     return line_end.join([*lines.to_pylist(), ""])

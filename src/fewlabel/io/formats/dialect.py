@@ -1,7 +1,7 @@
 """Separators and quotes: from the text of a CSV file to grids of cells.
 
 CleverCSV finds the separator, and Arrow parses. On 54 MB of numbers, pandas' parser, which would
-need less code around it, takes four times as long.
+need less code around it, takes three times as long.
 """
 
 import csv

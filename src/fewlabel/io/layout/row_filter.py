@@ -1,7 +1,7 @@
 """The rows below a header that are no items: its repeats, units, totals, remarks and summaries.
 
 No library finds these. pandas must be told how many rows to skip, and otherwise takes a row of
-totals for an item, and a summary's header for a class.
+totals or of units for an item.
 """
 
 from collections.abc import Iterable, Iterator
