@@ -2,7 +2,9 @@ import re
 import shlex
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 ROOT = Path(__file__).parent.parent
 MANUAL = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -18,7 +20,18 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
     exec("\n".join(code for _, code in blocks(page)), names)
-    assert len(names["model"].transduction_) == len(names["y"])
+    if "result" in names:
+        assert names["result"].predictions["label"].notna().all()
+    else:
+        assert len(names["model"].transduction_) == len(names["y"])
+
+
+def test_the_notebook_runs_and_shows_the_report(tmp_path):
+    notebook = nbformat.read(ROOT / "examples" / "notebook.ipynb", 4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert not [output for output in outputs if output.get("name") == "stderr"]
+    assert any("How accurate it is" in one.get("data", {}).get("text/html", "") for one in outputs)
 
 
 @pytest.mark.parametrize("page", EXAMPLES, ids=lambda page: page.name)

@@ -55,6 +55,8 @@ class Suggestions(_Pair):
 
     table: pd.DataFrame | None = None
     """For a file or a table with its labels in it, what `suggestions.csv` holds."""
+    notes: Sequence[str] = ()
+    """What was assumed in reading it."""
 
 
 class _OnVectors(AutoClassifier):

@@ -90,13 +90,12 @@ def suggest(
     out: OutFile = Path("suggestions.csv"),
 ) -> None:
     """List the items most worth labelling next. Works with no labels."""
-    from fewlabel.workflow.source import Source
-    from fewlabel.workflow.suggest import suggest_from
-
-    options = {"strategy": strategy, "encoder": encoder, "device": device, "random_state": seed}
-    rows, _ = suggest_from(Source(**reading), count, out, notes := list[str](), **options)
-    print_notes(notes)
-    say(f"Suggested {len(rows):,} items. Written to {out}", "bold")
+    options: dict[str, Any] = {"encoder": encoder, "device": device, "random_state": seed}
+    found = fewlabel.suggest(
+        reading.pop("data"), n=count, strategy=strategy, out=out, **reading, **options
+    )
+    print_notes(found.notes)
+    say(f"Suggested {len(found.rows):,} items. Written to {out}", "bold")
     say(f"Fill in its label column, then give --labels {out} to `fewlabel fit` or `suggest`.")
 
 
@@ -140,16 +139,15 @@ def compare(
 ) -> None:
     """Compare methods, each beside its labels-only twin."""
     from fewlabel.evaluate.output import OUTPUTS
-    from fewlabel.workflow.compare import compare_on
     from fewlabel.workflow.settings import configure
-    from fewlabel.workflow.source import Source
 
-    names, notes = [name.strip() for name in methods.split(",")], list[str]()
+    names = [name.strip() for name in methods.split(",")]
     models = configure(names, parse_settings(settings), encoder=encoder, device=device)
     counts = whole_numbers("--label-counts", label_counts) if label_counts else None
-    options = {"label_counts": counts, "draws": draws, "random_state": seed}
-    print_comparison(compare_on(Source(**reading), models, out, notes, **options).table, draws)
-    print_notes(notes)
+    options: dict[str, Any] = {"label_counts": counts, "draws": draws, "random_state": seed}
+    found = fewlabel.compare(reading.pop("data"), methods=models, out=out, **reading, **options)
+    print_comparison(found.table, draws)
+    print_notes(found.notes)
     say(f"Written to {out}: {', '.join(OUTPUTS)}")
 
 

@@ -1,6 +1,7 @@
 """The reasons not to take a result at face value."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,7 @@ def cautions(assessment: Assessment, classes: Sequence[str], predicted: Ints) ->
         yield Caution(
             FEW_LABELS,
             f"Too few labels to check {listed(classes[code] for code in sample.untested)}. "
-            "A class needs two labels that are not of one group, and is missed often with so few.",
+            "That takes two unrelated items a class. With fewer, the model often misses it.",
         )
     labels = np.bincount(sample.truth, minlength=len(classes))
     found = np.bincount(sample.truth, sample.right, len(classes))
@@ -53,7 +54,7 @@ def cautions(assessment: Assessment, classes: Sequence[str], predicted: Ints) ->
     if missed.any():
         yield Caution(
             CLASS_MISSED,
-            f"The model hardly ever finds {listed(np.array(classes, object)[missed])}, however "
+            f"The model hardly ever finds {listed(compress(classes, missed))}, however "
             "accurate it is overall. Such items get other classes' labels.",
         )
 

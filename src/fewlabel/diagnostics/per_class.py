@@ -16,7 +16,9 @@ from fewlabel.diagnostics.sample import JEFFREYS, Sample
 from fewlabel.diagnostics.unchecked import Unchecked
 
 PRIOR = 1 / 3
-"""Kerman's neutral prior (2011). Jeffreys's half, in each of four cells, would swamp a rare class."""
+"""Kerman's neutral prior (2011). Jeffreys's half in each of four cells swamps a rare class."""
+CLUMPED = 0.25
+"""With this parameter, a draw from the Dirichlet distribution falls mostly on one class."""
 
 
 class Interval(NamedTuple):
@@ -44,9 +46,10 @@ def figures_by_class(
     kept = 1 - gain * rng.random((DRAWS, 1))
     precision, missed = 1 - (1 - precision) * kept, missed * kept
 
-    # The unchecked items may have been given to any class, and may belong to any other.
-    given_to, belong_to = rng.dirichlet(np.full(len(predicted), JEFFREYS), (2, DRAWS))
-    unseen = np.minimum(share * (given_to * total + predicted) / 2, predicted).astype(int)
+    # A small unchecked share is likely one class, given to one other. A large one is everywhere.
+    given_to, belong_to = rng.dirichlet(np.full(len(predicted), CLUMPED), (2, DRAWS))
+    unseen = share * ((1 - share) * given_to * total + share * predicted)
+    unseen = np.minimum(unseen, predicted).astype(int)
     unseen_hits = rng.binomial(unseen, rng.beta(JEFFREYS, JEFFREYS, unseen.shape))
     hits = rng.binomial(predicted - unseen, precision) + unseen_hits
     strays = unseen - unseen_hits

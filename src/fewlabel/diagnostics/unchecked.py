@@ -12,10 +12,10 @@ GAP_PRIOR_BY_CLASS, GAP_PRIOR_BY_CHANCE = 0.3, 0.05
 """The chance of a gap before the labels are looked at. Someone who labels class by class can
 overlook a class, which rows taken as they come seldom do."""
 HIDDEN_CLASS = 0.16
-"""The chance that such a person has overlooked a class which lies in among the others, and so leaves
-no gap. Two classes are most often yes and no, with no room for a third."""
+"""The chance that such a person has overlooked a class which lies in among the others, and so
+leaves no gap. Two classes are most often yes and no, with no room for a third."""
 SIZE_CONCENTRATION = 2
-"""Of the Dirichlet prior on the size of an untested class: from a third to twice the mean, mostly."""
+"""Of the Dirichlet prior on the size of an untested class: mostly a third to twice the mean."""
 
 
 class Unchecked(NamedTuple):

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 class Comparison:
     runs: pd.DataFrame
     """A row for each label count, draw, method, and `twin` or not. Errors are percentages."""
+    notes: Sequence[str] = ()
+    """What was assumed in reading the data."""
 
     @property
     def table(self) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from fewlabel.labels import UNLABELED
 from fewlabel.methods.base import Method
 from fewlabel.registry import USUAL_COMPARISON
 from fewlabel.store.checkpoint import resumable
-from fewlabel.workflow.notes import warning_of, working
+from fewlabel.workflow.notes import working
 from fewlabel.workflow.source import Source
 from fewlabel.workflow.unreadable import on_readable
 
@@ -56,13 +56,10 @@ def compare(
     options["random_state"] = random_state
     if (source := Source.asked_for(X, y, unlabeled, reading, y is None or bool(out))) is None:
         return compare_methods(X, y, methods, unlabeled=unlabeled, groups=groups, **options)
-    with warning_of() as notes:
-        return compare_on(source, methods, Path(out) if out else None, notes, **options)
+    return _compare_on(source, methods, Path(out) if out else None, **options)
 
 
-def compare_on(
-    source: Source, methods: Any, out: Path | None, notes: list[str], **options: Any
-) -> Comparison:
+def _compare_on(source: Source, methods: Any, out: Path | None, **options: Any) -> Comparison:
     """`options` are those of `compare_methods`."""
 
     def run(readable: Dataset) -> Comparison:
@@ -72,10 +69,10 @@ def compare_on(
     if out:
         require_room_for_comparison(out, source.files)
     with resumable(out) if out else nullcontext():
-        with working(notes):
+        with working(notes := list[str]()):
             dataset = source.read()
             notes += dataset.notes
             comparison, _ = on_readable(dataset, run, notes, every_class=True)
         if out:
             write_comparison(comparison, out, source.files)
-    return comparison
+    return Comparison(comparison.runs, notes)

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fewlabel.errors import FewlabelWarning, warn
+from fewlabel.errors import FewlabelWarning
 from fewlabel.runtime.progress import showing_progress
 
 
@@ -16,12 +16,3 @@ def working(notes: list[str]) -> Iterator[None]:
         yield
     ours = (str(warning.message) for warning in caught if warning.category is FewlabelWarning)
     notes += dict.fromkeys(ours)
-
-
-@contextmanager
-def warning_of() -> Iterator[list[str]]:
-    """A list for notes, which then reach the public function's caller as Python's warnings."""
-    notes: list[str] = []
-    yield notes
-    for note in notes:
-        warn(note, stacklevel=4)

@@ -1,5 +1,6 @@
 """`fewlabel.predict`."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,13 +14,13 @@ from fewlabel.dataset.batches import Learned, read_batches
 from fewlabel.dataset.write import PREDICTION_COLUMNS, predictions_table, write_predictions
 from fewlabel.diagnostics.advice import drift_cautions
 from fewlabel.diagnostics.drift import Drift
-from fewlabel.errors import InputError
+from fewlabel.errors import InputError, Note
 from fewlabel.io.frames import FrameTable, path_or_table
 from fewlabel.methods.base import Method
 from fewlabel.registry import load
 from fewlabel.runtime.progress import stage
 from fewlabel.store.folders import is_empty, protect, replacing_file, require_room, starts_with
-from fewlabel.workflow.notes import warning_of, working
+from fewlabel.workflow.notes import working
 from fewlabel.workflow.outputs import require_csv
 from fewlabel.workflow.result import Result
 from fewlabel.workflow.settings import require_device
@@ -55,11 +56,11 @@ def predict(
     """
     model = model.model if isinstance(model, Result) else model
     run = Prediction(model, data, id, sheet, encoding, device)
-    with warning_of() as notes:
-        batches = list(run.batches())
-        if out is not None:
-            run.write(Path(out), probabilities, batches)
-        notes += run.warnings + run.notes
+    batches = list(run.batches())
+    if out is not None:
+        run.write(Path(out), probabilities, batches)
+    for message in run.warnings + run.notes:
+        warnings.warn(message, Note, stacklevel=2)
     table = pd.concat([run.table(batch, probabilities) for batch in batches], ignore_index=True)
     return table.set_axis(run.data.frame.index) if isinstance(run.data, FrameTable) else table
 

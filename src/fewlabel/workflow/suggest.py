@@ -14,7 +14,7 @@ from fewlabel.errors import InputError
 from fewlabel.io.parsing.cells import as_text
 from fewlabel.labels import RANDOM, UNLABELED
 from fewlabel.store.folders import is_empty, protect, replacing_file, require_room, starts_with
-from fewlabel.workflow.notes import warning_of, working
+from fewlabel.workflow.notes import working
 from fewlabel.workflow.outputs import require_csv
 from fewlabel.workflow.source import Source
 from fewlabel.workflow.unreadable import on_readable
@@ -60,13 +60,10 @@ def suggest(
     options |= {"encoder": encoder, "device": device}
     if (source := Source.asked_for(X, y, unlabeled, reading, bool(out))) is None:
         return choose_items(X, y, n, unlabeled=unlabeled, **options)
-    with warning_of() as notes:
-        return suggest_from(source, n, Path(out) if out else None, notes, **options)
+    return _suggest_from(source, n, Path(out) if out else None, **options)
 
 
-def suggest_from(
-    source: Source, count: int, out: Path | None, notes: list[str], **options: Any
-) -> Suggestions:
+def _suggest_from(source: Source, count: int, out: Path | None, **options: Any) -> Suggestions:
     """`options` are those of `choose_items`."""
     if out:
         protect(source.files, [out])
@@ -76,7 +73,7 @@ def suggest_from(
         items, labels = readable.typed_items, readable.typed_labels
         return choose_items(items, labels, count, unlabeled=None, groups=readable.groups, **options)
 
-    with working(notes):
+    with working(notes := list[str]()):
         dataset = source.read_to_label()
         notes += dataset.notes
         if out:
@@ -92,7 +89,7 @@ def suggest_from(
             f"A batch holds at most {len(rows):,}." if len(rows) == LARGEST_BATCH else reason
         )
     suggestions = Suggestions((~aside.rows).nonzero()[0][rows], picked)
-    suggestions.table = suggestions_table(dataset, *suggestions)
+    suggestions.table, suggestions.notes = suggestions_table(dataset, *suggestions), notes
     if out:
         with replacing_file(out) as scratch:
             write_suggestions(scratch, suggestions.table)
