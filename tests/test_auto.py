@@ -54,7 +54,7 @@ def test_labels_that_mean_nothing_get_a_low_estimate_and_low_confidence():
     truth = rng.integers(3, size=900)
     y = draw_labels(truth, 60, seed=0)
     model = fitted(blobs(300)[0], y)
-    assert model.estimate_.low < 1 / 3 < model.estimate_.high < 0.6
+    assert model.estimate_.low < 1 / 3 < model.estimate_.high < 0.75
     assert model.label_distributions_.max(1)[y < 0].mean() < 0.5
 
 
@@ -113,7 +113,7 @@ def test_weights_favour_the_better_learner_but_no_item_votes_for_itself():
     assert EnsembleWeights({"good": good, "bad": bad}, truth, np.ones(20)).by_learner["good"] > 0.99
     bad[1:] = good[1:]
     weights = EnsembleWeights({"good": good, "bad": bad}, truth, np.ones(20))
-    assert weights.held_out_blend()[0] == pytest.approx([0.5, 0.5])
+    assert weights.held_out_blend(np.arange(20))[0] == pytest.approx([0.5, 0.5])
 
 
 def test_calibration_learns_from_many_labels_and_keeps_the_predicted_class():

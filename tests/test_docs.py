@@ -26,6 +26,12 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
         assert len(names["model"].transduction_) == len(names["y"])
 
 
+def test_the_files_that_contributing_shows_are_those_that_the_tests_run():
+    files = [ROOT / "examples" / name for name in ("learner.py", "column_kind.py")]
+    shown = [code for _, code in blocks(ROOT / "CONTRIBUTING.md", "py")]
+    assert shown == [file.read_text(encoding="utf-8") for file in files]
+
+
 def test_the_notebook_runs_and_shows_the_report(tmp_path):
     notebook = nbformat.read(ROOT / "examples" / "notebook.ipynb", 4)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()

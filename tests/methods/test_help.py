@@ -44,7 +44,7 @@ def test_the_described_attributes_exist_after_fitting(name):
     assert absent == ["feature_names_in_"]  # An array's columns have no names.
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if name != "auto"])
+@pytest.mark.parametrize("name", METHODS)
 def test_a_paper_is_cited(name):
     assert re.search(r"\(\d{4}\)\. ", HelpPage(method_class(name).__doc__).sections["References"])
 

@@ -6,11 +6,14 @@ from fewlabel.arrays import Floats, Ints, sharpen
 from fewlabel.auto.settings import (
     DOUBT_SPREAD,
     DOUBTS,
+    LEAST_KEPT_BY_FLOW,
     POWER_SPREAD,
     POWERS,
     USUAL_DOUBT,
     USUAL_POWER,
+    USUAL_SHORTFALL,
 )
+from fewlabel.diagnostics.outliers import fading
 
 
 class Calibration:
@@ -37,3 +40,18 @@ class Calibration:
 
 def _doubted(probabilities: Floats, doubt: Floats | float, classes: int) -> Floats:
     return (1 - doubt) * probabilities + doubt / classes
+
+
+def kept_by_flow(predicted: Ints, flow: Floats) -> Floats:
+    """The share of its confidence that each item keeps, by the labels' diffusion that it gets.
+
+    A cluster that nobody labelled gets little.
+    """
+    levels = np.log(np.maximum(flow, 1e-3 * np.quantile(flow, 0.7)) + 1e-30)
+    median, upper = np.quantile(levels, [0.5, 0.84])
+    # A large class spreads its labels thinly, so it is judged by its own best-served items.
+    usual = np.empty_like(levels)
+    for code in np.unique(predicted):
+        usual[predicted == code] = min(median, np.quantile(levels[predicted == code], 0.9))
+    shortfall = (usual - levels) / (upper - median + 0.05)
+    return fading(shortfall - USUAL_SHORTFALL, LEAST_KEPT_BY_FLOW)

@@ -55,6 +55,11 @@ class AutoClassifier(Method):
     held_out_
         The guesses for labelled items from runs that did not see their labels. It is not saved.
 
+    References
+    ----------
+    Van der Laan, Polley and Hubbard (2007), Super Learner, for blending by cross-validation.
+    Zhou et al. (2004), Learning with Local and Global Consistency, for the graphs.
+
     >>> X, y = [[0], [1], [2], [8], [9], [10]], ["low", None, "low", "high", None, "high"]
     >>> AutoClassifier(random_state=0).fit(X, y).predict([[1.5], [7]])
     array(['low', 'high'], dtype=object)
@@ -133,5 +138,5 @@ class AutoClassifier(Method):
 def _ensemble_from(state: dict[str, Any]) -> DistilledEnsemble:
     is_tabular = state["encoder_"].is_tabular
     ensemble = DistilledEnsemble(state.pop("projection_"), state.pop("axes_"), is_tabular)
-    ensemble.network, ensemble.remoteness = state.pop("network_"), state.pop("remoteness_")
+    ensemble.network, ensemble.distance = state.pop("network_"), state.pop("remoteness_")
     return ensemble

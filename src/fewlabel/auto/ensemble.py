@@ -11,12 +11,11 @@ from fewlabel.auto.distil import RadialNetwork
 from fewlabel.auto.extend import extend
 from fewlabel.auto.learner import StandaloneLearner
 from fewlabel.auto.learners.learned_distance import in_learned_space
-from fewlabel.auto.novelty import Remoteness
 from fewlabel.auto.samples import graph_rows, require_memory_for, trial_rows
 from fewlabel.auto.settings import DISTILLED_ROWS
 from fewlabel.auto.task import Predictor, Solution, Task
 from fewlabel.auto.trial import Trial
-from fewlabel.diagnostics.outliers import tempered
+from fewlabel.diagnostics.outliers import DistanceToLabels, tempered
 from fewlabel.encode.reduce import Projection, sample_rows
 from fewlabel.labels import UNLABELED
 from fewlabel.runtime.parallel import blocks, stack_blocks
@@ -37,8 +36,9 @@ class Ensemble(StandaloneLearner):
         with stage("Trying the learners"):
             trial = Trial(replace(task, x=x[tried], codes=codes[tried], groups=task.groups[tried]))
         calibrate = Calibration(trial.held_out_blend, trial.folds.truth, trial.importance)
+        alone = trial.baseline.held_out_blend(trial.folds.groups)
         held_out = trial.folds.outcome(
-            calibrate(trial.held_out_blend), trial.baseline.held_out_blend(), calibrate(trial.blend)
+            calibrate(trial.held_out_blend), alone, calibrate(trial.blend)
         )
 
         rows, blend, kept = tried, trial.blend, trial.kept
@@ -59,7 +59,7 @@ class Ensemble(StandaloneLearner):
             parts = blocks(len(taught), x.shape[1])
             learned = stack_blocks(lambda part: model.embed(x[rows[taught[part]]]), parts)
             model.network = RadialNetwork(learned, targets(taught), task.seed)
-            model.remoteness = Remoteness(x[graphed[codes[graphed] != UNLABELED]], x)
+            model.distance = DistanceToLabels(x[graphed[codes[graphed] != UNLABELED]], x)
             guesses = model.tempered(x, targets) if len(rows) == len(x) else model(x, task.device)
         weights = {learner.name: weight for learner, weight in trial.weights.by_learner.items()}
         return Solution(model, guesses, weights, held_out, tried)
@@ -76,7 +76,7 @@ class DistilledEnsemble(Predictor, tag="DistilledEnsemble"):
     """A network on the learned distance, less sure of items that are far from all labels."""
 
     network: RadialNetwork
-    remoteness: Remoteness
+    distance: DistanceToLabels
 
     def __init__(self, projection: Projection, axes: Floats, is_tabular: bool) -> None:
         self.projection, self.axes, self.is_tabular = projection, axes, is_tabular
@@ -90,4 +90,4 @@ class DistilledEnsemble(Predictor, tag="DistilledEnsemble"):
     def tempered(self, x: Floats, guess: Callable[[slice], Floats]) -> Floats:
         """The `guess` for each block of `x`, with less confidence in remote items."""
         parts = blocks(len(x), x.shape[1] + self.network.weights.shape[1], 2**19)
-        return stack_blocks(lambda part: self.remoteness.temper(guess(part), x[part]), parts)
+        return stack_blocks(lambda part: self.distance.temper(guess(part), x[part]), parts)

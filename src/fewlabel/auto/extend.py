@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
+from fewlabel.auto.calibrate import kept_by_flow
 from fewlabel.auto.learner import SemiSupervisedLearner
 from fewlabel.auto.learners.graph import DIFFUSION, FIRST_GUESS
 from fewlabel.auto.learners.learned_distance import LearnedDistance, learned_graph
-from fewlabel.auto.novelty import kept_by_flow
 from fewlabel.auto.propose import Geometry, Propagation
 from fewlabel.auto.settings import (
     CELLS_SEARCHED,

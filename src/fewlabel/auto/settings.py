@@ -101,6 +101,10 @@ POWERS, USUAL_POWER, POWER_SPREAD = np.geomspace(0.1, 8, 45), 1.4, 0.4
 """The grid, and the log-normal prior. An average of learners is usually too unsure."""
 DOUBTS, USUAL_DOUBT, DOUBT_SPREAD = np.geomspace(0.005, 0.97, 45), 0.02, 1.2
 """The same for the share spread over all classes. It is wide, since labels may mean nothing."""
+USUAL_SHORTFALL = 1.75
+"""In standard deviations of the labels' flow. Few items of a labelled cluster fall further."""
+LEAST_KEPT_BY_FLOW = 0.3
+"""A cluster with no label may still belong to the class beside it."""
 
 # The saved model
 

@@ -30,7 +30,7 @@ class Task:
 
     @property
     def has_pixels(self) -> bool:
-        return self.x.ndim == 4
+        return self.encoder.gives_pixels
 
     @property
     def seconds_spent(self) -> float:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, normalize_rows
+from fewlabel.auto.calibrate import kept_by_flow
 from fewlabel.auto.learner import SemiSupervisedLearner, SupervisedLearner
 from fewlabel.auto.learners import learners_for
 from fewlabel.auto.learners.graph import DIFFUSION, FIRST_GUESS, SMOOTHING
 from fewlabel.auto.learners.learned_distance import LearnedDistance
-from fewlabel.auto.novelty import kept_by_flow
 from fewlabel.auto.propose import Geometry, Propagation
 from fewlabel.auto.sizes import size_corrections, size_weights
 from fewlabel.auto.task import Task
@@ -57,7 +57,7 @@ class Trial:
         self.blend = self.weights.blend(
             {one: whole.once(one.learn).probabilities for one in learners}
         )
-        self.held_out_blend = self.weights.held_out_blend()
+        self.held_out_blend = self.weights.held_out_blend(folds.groups)
         self.corrects_sizes = task.use_unlabeled and task.encoder.is_tabular
         if self.corrects_sizes:
             corrections = size_corrections(self.blend, task.codes)

@@ -36,9 +36,12 @@ class EnsembleWeights(Generic[Key]):
     def blend(self, guesses: Mapping[Key, Floats]) -> Floats:
         return weighted_sum(guesses, self.by_learner)
 
-    def held_out_blend(self) -> Floats:
-        """The blend for each held-out item, with weights that its own label had no say in."""
-        weights = self._weights(self.losses.sum(0) - self.losses)
+    def held_out_blend(self, groups: Ints) -> Floats:
+        """The blend for each held-out item, with weights that its group had no say in."""
+        numbers = np.unique(groups, return_inverse=True)[1]
+        by_group = np.zeros_like(self.losses)
+        np.add.at(by_group, numbers, self.losses)
+        weights = self._weights(self.losses.sum(0) - by_group[numbers])
         return np.einsum("il,lik->ik", weights, np.stack(list(self.held_out.values())))
 
     def _weights(self, mistakes: Floats) -> Floats:

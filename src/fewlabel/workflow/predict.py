@@ -1,6 +1,5 @@
 """`fewlabel.predict`."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +13,7 @@ from fewlabel.dataset.batches import Learned, read_batches
 from fewlabel.dataset.write import PREDICTION_COLUMNS, predictions_table, write_predictions
 from fewlabel.diagnostics.advice import drift_cautions
 from fewlabel.diagnostics.drift import Drift
-from fewlabel.errors import InputError, Note
+from fewlabel.errors import InputError, warn
 from fewlabel.io.frames import FrameTable, path_or_table
 from fewlabel.methods.base import Method
 from fewlabel.registry import load
@@ -60,7 +59,7 @@ def predict(
     if out is not None:
         run.write(Path(out), probabilities, batches)
     for message in run.warnings + run.notes:
-        warnings.warn(message, Note, stacklevel=2)
+        warn(message)
     table = pd.concat([run.table(batch, probabilities) for batch in batches], ignore_index=True)
     return table.set_axis(run.data.frame.index) if isinstance(run.data, FrameTable) else table
 
