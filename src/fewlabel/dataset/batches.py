@@ -11,10 +11,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from fewlabel.arrays import Array
-from fewlabel.dataset.columns import find_columns
+from fewlabel.dataset.columns import find_columns, named
 from fewlabel.dataset.dataset import Dataset, unlabeled_array, unlabeled_folder
 from fewlabel.dataset.features import find_id_column, positions, with_absolute_paths
-from fewlabel.dataset.label_column import named
 from fewlabel.dataset.schema import Kind
 from fewlabel.errors import InputError
 from fewlabel.io.formats.npz import read_arrays, stream_vectors

@@ -23,6 +23,12 @@ _UNSPACED_LETTER = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-
 _SAMPLE_SIZE = 1000
 
 
+def named(columns: Iterable[str], names: Collection[str]) -> list[str]:
+    """The columns that go by one of these names."""
+    keys = {name_key(name) for name in names}
+    return [column for column in columns if name_key(column) in keys]
+
+
 def find_column(name: object, columns: Iterable[object]) -> str:
     """The column called `name`, give or take letter case, spaces and underscores."""
     return find_columns([str(name)], columns)[0]

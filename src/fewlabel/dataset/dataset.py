@@ -10,19 +10,18 @@ import pandas as pd
 
 from fewlabel.arrays import Array
 from fewlabel.dataset import features
-from fewlabel.dataset.columns import find_column
+from fewlabel.dataset.columns import find_column, named
 from fewlabel.dataset.groups import find_group_column, names_groups
-from fewlabel.dataset.label_column import (
+from fewlabel.dataset.labels.column import (
     CONFIDENCE_COLUMN,
     SOURCE_COLUMN,
     find_column_of_classes,
     find_label_column,
-    named,
     predicted_rows,
 )
-from fewlabel.dataset.label_options import LabelOptions
+from fewlabel.dataset.labels.options import LabelOptions
+from fewlabel.dataset.labels.provenance import how_picked, picked_column
 from fewlabel.dataset.leaks import find_leaks
-from fewlabel.dataset.provenance import how_picked, picked_column
 from fewlabel.dataset.schema import Kind, Schema, TypedTable
 from fewlabel.errors import InputError
 from fewlabel.io import folder

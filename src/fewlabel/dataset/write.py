@@ -8,17 +8,17 @@ import pandas as pd
 import pyarrow as pa
 
 from fewlabel.arrays import Array, Floats, Ints, Mask
+from fewlabel.dataset.columns import named
 from fewlabel.dataset.dataset import Dataset
 from fewlabel.dataset.display import Display
-from fewlabel.dataset.label_column import (
+from fewlabel.dataset.labels.column import (
     CONFIDENCE_COLUMN,
     GIVEN,
     PREDICTED,
     SOURCE_COLUMN,
     UNREADABLE,
-    named,
 )
-from fewlabel.dataset.provenance import PICKED_COLUMNS, picked_column
+from fewlabel.dataset.labels.provenance import PICKED_COLUMNS, picked_column
 from fewlabel.io.formats.delimited import as_delimited
 from fewlabel.io.parsing.cells import as_text, map_distinct, spelling_key
 from fewlabel.io.table import Changes

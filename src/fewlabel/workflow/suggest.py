@@ -8,7 +8,7 @@ import pandas as pd
 from fewlabel.active.adviser import COVERAGE, RANDOM_SHARE, Suggestions
 from fewlabel.active.suggest import LARGEST_BATCH, choose_items
 from fewlabel.dataset.dataset import Dataset
-from fewlabel.dataset.labels_file import add_labels, read_labels_files
+from fewlabel.dataset.labels.file import add_labels, read_labels_files
 from fewlabel.dataset.write import suggestions_table, write_suggestions
 from fewlabel.errors import InputError
 from fewlabel.io.parsing.cells import as_text

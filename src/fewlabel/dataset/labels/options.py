@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.arrays import Array
-from fewlabel.dataset.classes import (
+from fewlabel.dataset.labels.classes import (
     check_classes,
     merge_spellings,
     require_two_classes,
     without_marks,
 )
-from fewlabel.dataset.labels_file import add_labels, read_labels_files
+from fewlabel.dataset.labels.file import add_labels, read_labels_files
 from fewlabel.io.table import Table
 
 

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.arrays import Array
-from fewlabel.dataset.classes import without_marks
-from fewlabel.dataset.ids import find_items
-from fewlabel.dataset.label_column import CONFIDENCE_COLUMN, SOURCE_COLUMN, named, predicted_rows
-from fewlabel.dataset.provenance import how_picked
+from fewlabel.dataset.columns import named
+from fewlabel.dataset.labels.classes import without_marks
+from fewlabel.dataset.labels.column import CONFIDENCE_COLUMN, SOURCE_COLUMN, predicted_rows
+from fewlabel.dataset.labels.ids import find_items
+from fewlabel.dataset.labels.provenance import how_picked
 from fewlabel.errors import InputError
 from fewlabel.io.limits import check_cell_lengths
 from fewlabel.io.parsing.cells import as_text, spelling_key

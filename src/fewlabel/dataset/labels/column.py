@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
 import pandas as pd
 
-from fewlabel.dataset.classes import are_measurements, without_marks
-from fewlabel.dataset.columns import column_kind
+from fewlabel.dataset.columns import column_kind, named
+from fewlabel.dataset.labels.classes import are_measurements, without_marks
 from fewlabel.errors import InputError
 from fewlabel.io.parsing.cells import as_text, map_distinct, name_key, spelling_key
 from fewlabel.io.table import Table
@@ -34,12 +34,6 @@ class _Candidate:
     classes: set[str]
     blank_share: float
     by_mark: bool
-
-
-def named(columns: Iterable[str], names: Collection[str]) -> list[str]:
-    """The columns that go by one of these names."""
-    keys = {name_key(name) for name in names}
-    return [column for column in columns if name_key(column) in keys]
 
 
 def predicted_rows(cells: pd.DataFrame, column_name: str = SOURCE_COLUMN) -> pd.Series:

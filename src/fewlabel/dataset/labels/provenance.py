@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from fewlabel.dataset.label_column import GIVEN, named
+from fewlabel.dataset.columns import named
+from fewlabel.dataset.labels.column import GIVEN
 from fewlabel.io.parsing.cells import as_text
 from fewlabel.io.parsing.numbers import read_numbers
 from fewlabel.labels import CORRECTED, INFORMATIVE, RANDOM
