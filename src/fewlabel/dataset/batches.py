@@ -19,7 +19,7 @@ from fewlabel.errors import InputError
 from fewlabel.io.formats.npz import read_arrays, stream_vectors
 from fewlabel.io.limits import check_cell_lengths
 from fewlabel.io.named import load_named
-from fewlabel.io.parsing.cells import as_text, name_key
+from fewlabel.io.parsing.cells import STR, as_text, name_key
 from fewlabel.io.parsing.locale import Locale, LocaleEvidence
 from fewlabel.io.parsing.values import ValueReader
 from fewlabel.io.readers import stream_table
@@ -163,7 +163,7 @@ class _Categories:
             keys = Counter(map(_saved_form, known))
             own = {key: value for value in known if keys[key := _saved_form(value)] == 1}
             found = new.map({value: own.get(_saved_form(value)) for value in new.unique()})
-            items[name] = found.astype("str").reindex(column.index).fillna(column)
+            items[name] = found.astype(STR).reindex(column.index).fillna(column)
             if len(new := new[found.isna()]):
                 self.counts[name] += len(new)
                 self.examples.setdefault(name, f"{new.iloc[0][:40]!r} in row {new.index[0]}")

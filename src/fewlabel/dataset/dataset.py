@@ -30,7 +30,7 @@ from fewlabel.io.formats import npz
 from fewlabel.io.frames import FrameTable
 from fewlabel.io.limits import check_cell_lengths
 from fewlabel.io.named import load_named
-from fewlabel.io.parsing.cells import as_text, spelling_key
+from fewlabel.io.parsing.cells import STR, as_text, spelling_key
 from fewlabel.io.parsing.locale import Locale
 from fewlabel.io.readers import read_table
 from fewlabel.io.sources import is_table, naming
@@ -171,7 +171,7 @@ def _from_table(
             classes = given["label"].unique()
             own_label = find_column_of_classes(table, choices, labelling.mark, classes)
         notes += [f"The labels are from column {own_label!r}."] if own_label else []
-    text = as_text(cells[own_label]) if own_label else pd.Series("", cells.index, dtype="str")
+    text = as_text(cells[own_label]) if own_label else pd.Series("", cells.index, dtype=STR)
     if (predicted := predicted_rows(cells)).any():
         notes.append(
             f"Rows that an earlier run predicted count as unlabelled ({predicted.sum():,})."

@@ -20,7 +20,7 @@ from fewlabel.dataset.labels.column import (
 )
 from fewlabel.dataset.labels.provenance import PICKED_COLUMNS, picked_column
 from fewlabel.io.formats.delimited import as_delimited
-from fewlabel.io.parsing.cells import as_text, map_distinct, spelling_key
+from fewlabel.io.parsing.cells import STR, as_text, map_distinct, spelling_key
 from fewlabel.io.table import Changes
 from fewlabel.labels import DECIMALS, written_confidence
 
@@ -34,7 +34,7 @@ def predictions_table(
     """What `predictions.csv` holds, with the confidence as a number."""
     blank = _without_answer(given, unreadable)
     columns = (
-        pd.Series(ids, dtype="str"),
+        pd.Series(ids, dtype=STR),
         pd.Series(labels).mask(blank),
         _confidences(confidence, given, blank),
         _sources(given, blank),
@@ -68,7 +68,7 @@ def write_predictions(
         for start in range(0, max(1, len(ids)), step):
             rows = slice(start, start + step)
             columns = [
-                pd.Series(ids[rows], dtype="str").reset_index(drop=True),
+                pd.Series(ids[rows], dtype=STR).reset_index(drop=True),
                 _class_names(labels[rows]).mask(blank[rows], ""),
                 _rounded(_confidences(confidence[rows], given[rows], blank[rows]), DECIMALS),
                 _sources(given[rows], blank[rows]),
@@ -83,9 +83,9 @@ def write_predictions(
 def suggestions_table(dataset: Dataset, rows: Ints, picked: Array) -> pd.DataFrame:
     """`id`, an empty `label`, `picked` and the item: once filled in, a table of labels."""
     columns = {
-        "id": pd.Series([dataset.ids[row] for row in rows], dtype="str"),
-        "label": pd.Series([""] * len(rows), dtype="str"),
-        "picked": pd.Series(picked, dtype="str"),
+        "id": pd.Series([dataset.ids[row] for row in rows], dtype=STR),
+        "label": pd.Series([""] * len(rows), dtype=STR),
+        "picked": pd.Series(picked, dtype=STR),
     }
     for name, values in Display(dataset).cells(rows).items():
         while named([name], [*columns, "source"]):  # A labels file gives these names a meaning.
@@ -132,7 +132,7 @@ def label_columns(
     picked = picked_column(cells)
     if picked or (dataset.picked != "").any():
         picked = picked or PICKED_COLUMNS[bool(named(cells.columns, PICKED_COLUMNS[:1]))]
-        changes[picked] = pd.Series(dataset.picked, cells.index, dtype="str")
+        changes[picked] = pd.Series(dataset.picked, cells.index, dtype=STR)
     return changes | {
         _own_spelling(SOURCE_COLUMN, cells.columns): _sources(given, blank).set_axis(cells.index),
         _own_spelling(CONFIDENCE_COLUMN, cells.columns): pd.Series(
@@ -169,14 +169,14 @@ def _class_names(labels: Array) -> pd.Series:
 
 
 def _sources(given: Mask, blank: Mask) -> pd.Series:
-    return pd.Series(pd.array([PREDICTED, GIVEN, UNREADABLE], "str").take(given + 2 * blank))
+    return pd.Series(pd.array([PREDICTED, GIVEN, UNREADABLE], STR).take(given + 2 * blank))
 
 
 def _rounded(shares: Floats, decimals: int) -> pd.Series:
     """Numbers from 0 to 1 as text with exactly this many decimals."""
     exact = pa.array(np.asarray(shares, float), from_pandas=True)
     text = exact.cast(pa.decimal128(decimals + 1, decimals)).cast(pa.large_string())
-    return pd.Series(pd.array(text.fill_null(""), "str"))
+    return pd.Series(pd.array(text.fill_null(""), STR))
 
 
 def _own_spelling(name: str, columns: pd.Index) -> str:

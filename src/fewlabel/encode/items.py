@@ -138,8 +138,8 @@ def _require_plain_cells(table: pd.DataFrame) -> None:
     if (names := table.columns.map(str)).has_duplicates:
         name = names[names.duplicated()][0]
         raise InputError(f"Two columns are called {name!r}. Give each its own name.")
-    for name, column in table.select_dtypes(object, exclude="str").items():
-        if any(np.ndim(cell) and np.asarray(cell).dtype.kind in "fiu" for cell in column.head(20)):
+    for name, column in table.head(20).loc[:, table.dtypes == np.dtype(object)].items():
+        if any(np.ndim(cell) and np.asarray(cell).dtype.kind in "fiu" for cell in column):
             raise InputError(
                 f"Column {name!r} holds arrays or images. Give each number its own column, "
                 "and images as paths or as one stack."

@@ -18,6 +18,7 @@ from fewlabel.encode.items import Items, as_items
 from fewlabel.encode.kinds import kind_of
 from fewlabel.encode.reduce import EMBEDDING_VARIANCE, sample_rows
 from fewlabel.errors import InputError
+from fewlabel.io.parsing.cells import STR
 from fewlabel.store.model import Stored
 
 ALL_COLUMNS = "(all)"
@@ -96,7 +97,7 @@ class Transformed(Stored, tag="Transformed"):
 
     def _in_form(self, cells: Any) -> Any:
         if self.form == "texts":
-            return cells.iloc[:, 0].astype("str").fillna("")  # Vectorisers refuse NaN.
+            return cells.iloc[:, 0].astype(STR).fillna("")  # Vectorisers refuse NaN.
         return (cells.iloc[:, 0] if self.form == "a Series" else cells).copy()
 
     def _output(self, cells: Items) -> Items:

@@ -12,7 +12,7 @@ from fewlabel.errors import InputError
 from fewlabel.io.file_names import legible
 from fewlabel.io.images import IMAGE_SUFFIXES, is_image
 from fewlabel.io.limits import MAX_ROWS, check_limit
-from fewlabel.io.parsing.cells import spelling_key
+from fewlabel.io.parsing.cells import STR, spelling_key
 from fewlabel.labels import UNLABELED_WORDS
 
 _CLUTTER = {
@@ -68,7 +68,7 @@ def _files(root: Path) -> Iterator[str]:
 
 def folder_labels(images: list[str]) -> pd.Series:
     """Each image's top folder, or "" if it is loose or in `unlabeled/`."""
-    return pd.Series([_class_of(image.split("/")[:-1]) for image in images], dtype="str")
+    return pd.Series([_class_of(image.split("/")[:-1]) for image in images], dtype=STR)
 
 
 def only_keep_order(images: list[str], folders: pd.Series, classes: pd.Series) -> bool:

@@ -11,7 +11,7 @@ from fewlabel.dataset.dataset import Dataset
 from fewlabel.dataset.labels.file import add_labels, read_labels_files
 from fewlabel.dataset.write import suggestions_table, write_suggestions
 from fewlabel.errors import InputError
-from fewlabel.io.parsing.cells import as_text
+from fewlabel.io.parsing.cells import STR, as_text
 from fewlabel.labels import RANDOM, UNLABELED
 from fewlabel.store.folders import is_empty, protect, replacing_file, require_room, starts_with
 from fewlabel.workflow.notes import working
@@ -108,7 +108,7 @@ def _require_nothing_to_lose(out: Path, dataset: Dataset) -> None:
 
 
 def _are_known(filled: pd.DataFrame, dataset: Dataset) -> bool:
-    known = as_text(pd.Series(dataset.labels, dtype="str"))
+    known = as_text(pd.Series(dataset.labels, dtype=STR))
     try:
         return bool(add_labels(known, dataset.ids, filled)[0].equals(known))
     except InputError:  # Other ids, or other labels for these.

@@ -62,8 +62,8 @@ class SetAside:
         """Whether any row is new."""
         before = len(self.faults)
         reasons = {on_disk(path): reason for path, reason in reasons.items()}
-        for _, column in pd.DataFrame(self.items).select_dtypes(["str", object]).items():
-            for row, cell in enumerate(column.tolist()):
+        for _, column in pd.DataFrame(self.items).items():
+            for row, cell in enumerate(column.tolist() if column.dtype.kind == "O" else ()):
                 if isinstance(cell, str) and (path := on_disk(cell)) in reasons:
                     name = legible(path.removeprefix(self._prefix))
                     self.faults.setdefault(row, Fault(name, reasons[path]))

@@ -14,7 +14,7 @@ from fewlabel.dataset.labels.ids import find_items
 from fewlabel.dataset.labels.provenance import how_picked
 from fewlabel.errors import InputError
 from fewlabel.io.limits import check_cell_lengths
-from fewlabel.io.parsing.cells import as_text, spelling_key
+from fewlabel.io.parsing.cells import STR, as_text, spelling_key
 from fewlabel.io.readers import read_table
 from fewlabel.io.table import Table
 from fewlabel.store.label_log import is_label_log, read_answers
@@ -49,7 +49,7 @@ def read_labels_files(
 
 def _from_log(path: Path) -> pd.DataFrame:
     rows = {line: (a.id, a.label, a.picked) for line, a in read_answers(path).items() if a.label}
-    return pd.DataFrame(list(rows.values()), list(rows), ["id", "label", "picked"], dtype="str")
+    return pd.DataFrame(list(rows.values()), list(rows), ["id", "label", "picked"], dtype=STR)
 
 
 def _from_table(
@@ -88,4 +88,4 @@ def add_labels(known: pd.Series, ids: list[str], given: pd.DataFrame) -> tuple[p
             )
         labels[position] = labels[position] or label
         picked[position] = picked[position] or how
-    return pd.Series(labels, index=known.index, dtype="str"), picked
+    return pd.Series(labels, index=known.index, dtype=STR), picked

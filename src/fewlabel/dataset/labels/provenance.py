@@ -5,7 +5,7 @@ import pandas as pd
 
 from fewlabel.dataset.columns import named
 from fewlabel.dataset.labels.column import GIVEN
-from fewlabel.io.parsing.cells import as_text
+from fewlabel.io.parsing.cells import STR, as_text
 from fewlabel.io.parsing.numbers import read_numbers
 from fewlabel.labels import CORRECTED, INFORMATIVE, RANDOM
 
@@ -28,7 +28,7 @@ def how_picked(cells: pd.DataFrame, source: str, confidence: str) -> pd.Series:
     A row that is marked as given, but has a prediction's confidence, is a correction.
     """
     name = picked_column(cells)
-    picked = as_text(cells[name]).str.lower() if name else pd.Series("", cells.index, dtype="str")
+    picked = as_text(cells[name]).str.lower() if name else pd.Series("", cells.index, dtype=STR)
     sources, confidences = named(cells.columns, [source]), named(cells.columns, [confidence])
     if not (sources and confidences):
         return picked

@@ -17,7 +17,7 @@ from fewlabel.io.formats.text_file import TextFile, open_text
 from fewlabel.io.layout.grid import Layout, find_items
 from fewlabel.io.limits import check_shape
 from fewlabel.io.packing import format_suffix
-from fewlabel.io.parsing.cells import as_text
+from fewlabel.io.parsing.cells import STR, as_text
 from fewlabel.io.parsing.locale import table_decimal_mark
 from fewlabel.io.parsing.numbers import plain_floats
 from fewlabel.io.table import (
@@ -121,7 +121,7 @@ def _of_even_length(
             yield grid
             continue
         short += _cut_short(path, grid, allowed)[: 5 - len(short)]
-        yield grid.astype("str").fillna("")
+        yield grid.astype(STR).fillna("")
     if short:
         notes.append(
             f"Row {', '.join(map(str, short))} ends early, and the rest of it was taken as blank. "
@@ -156,7 +156,7 @@ def _within_limits(path: Path, blocks: Iterable[pd.DataFrame]) -> Iterator[pd.Da
 
 def _typed(values: pd.Series, mark: str) -> pd.Series:
     if values.dtype.kind == "f":
-        return values.astype("str").fillna("").str.replace(".", mark)
+        return values.astype(STR).fillna("").str.replace(".", mark)
     return as_text(values)
 
 
@@ -168,7 +168,7 @@ def as_delimited(
 
 
 def _header(names: Sequence[str], separator: str) -> str:
-    return separator.join(_quote(pd.Series(names, dtype="str"), separator))
+    return separator.join(_quote(pd.Series(names, dtype=STR), separator))
 
 
 def _rows(columns: Iterable[pd.Series], separator: str, line_end: str) -> str:

@@ -24,6 +24,7 @@ from fewlabel.io.formats.formulas import unescape_formulas, without_guards
 from fewlabel.io.formats.text_file import TextFile
 from fewlabel.io.layout.header import has_names
 from fewlabel.io.limits import check_limit, check_shape
+from fewlabel.io.parsing.cells import STR
 from fewlabel.io.table import block_rows
 
 NO_SEPARATOR = "\x1f"
@@ -175,7 +176,7 @@ def _grid(file: TextFile, text: str, dialect: Dialect) -> pd.DataFrame:
     others = others.where(np.arange(width) < lengths[:, None])
     others.index = pd.Index([row.number - 1 for row in uneven])
     grid.index = pd.RangeIndex(len(grid) + len(others)).difference(others.index)
-    return pd.concat([grid, others]).astype("str").sort_index()
+    return pd.concat([grid, others]).astype(STR).sort_index()
 
 
 def _parse(content: bytes, dialect: Dialect, width: int, on_uneven: Any = None) -> pd.DataFrame:
@@ -197,12 +198,12 @@ def _parse(content: bytes, dialect: Dialect, width: int, on_uneven: Any = None) 
         ),
     )
     columns = enumerate(table.combine_chunks().columns, 1)
-    return pd.DataFrame({number: pd.array(cells, "str") for number, cells in columns}, copy=False)
+    return pd.DataFrame({number: pd.array(cells, STR) for number, cells in columns}, copy=False)
 
 
 def _check_no_rows_in_cells(file: TextFile, grid: pd.DataFrame, dialect: Dialect) -> None:
     """Two stray quotes make one cell of the rows between them. It has a row's separators a line."""
-    cells = pd.concat([column[column.str.contains("\n")] for _, column in grid.items()])
+    cells = pd.concat([column[column.str.contains("\n", na=False)] for _, column in grid.items()])
     breaks, separators = cells.str.count("\n"), cells.str.count(re.escape(dialect.separator))
     fewest = 1 if dialect.separator == "\t" else 2  # An address has two lines and a comma.
     hold_rows = (separators == breaks * (dialect.width - 1)) & (separators > 0)

@@ -17,6 +17,7 @@ from fewlabel.io.formats.text_file import TextFile, open_text
 from fewlabel.io.layout.header import has_names
 from fewlabel.io.limits import MAX_JSON_DEPTH, check_limit, check_shape
 from fewlabel.io.packing import format_suffix
+from fewlabel.io.parsing.cells import STR
 from fewlabel.io.table import Changes, Form, Format, Stream, Table, TableFile
 from fewlabel.runtime.memory import require_memory
 
@@ -134,7 +135,7 @@ def _cells(path: Path, records: dict[int, Record]) -> pd.DataFrame:
     check_shape(path, len(rows), len(names))
     columns = {name: _column([row.get(name) for row in rows]) for name in names}
     cells = pd.DataFrame(columns, pd.RangeIndex(len(rows)), copy=False)
-    cells.columns = pd.Index([_HALF_A_LETTER.sub("\ufffd", name) for name in names], dtype="str")
+    cells.columns = pd.Index([_HALF_A_LETTER.sub("\ufffd", name) for name in names], dtype=STR)
     return cells.set_axis(list(records))
 
 
@@ -150,7 +151,7 @@ def _column(values: list[Any]) -> pd.Series:
     if kind in ("integer", "boolean", "mixed-integer-float"):
         return column
     tidy = [_HALF_A_LETTER.sub("\ufffd", v) if isinstance(v, str) else v for v in values]
-    return pd.Series(tidy, dtype="str" if kind == "string" else object)
+    return pd.Series(tidy, dtype=STR if kind == "string" else object)
 
 
 def _parse(path: Path, text: str, first_line: int) -> Any:

@@ -23,7 +23,7 @@ _TOTAL = (
     r"(?i:(?:grand )?(?:total[es]?|totaal|total général|sum|summe|gesamt(?:summe|ergebnis)?"
     r"|итого|合计|总计|合計):?)"
 )
-_SUMMARY = rf"{_TOTAL}|(?i:(?:sub-?total|zwischensumme|小计|average|mean|median):?)"
+_SUMMARY = rf"(?:{_TOTAL}|(?i:(?:sub-?total|zwischensumme|小计|average|mean|median):?))"
 _UNIT = r"[^\d\s]{1,10}[23]?"
 _NO_NAME = r"^\S*\d\d\S*$|(?:\S+ ){5}"  # A code, a date or a sentence.
 
@@ -132,7 +132,7 @@ class RowFilter:
             return []
         self.rows_called_total += worded.str.fullmatch(_TOTAL).sum()
         first = as_text(self.first_rows[self.first_column])
-        first = first[~first.str.fullmatch(f"{_SUMMARY}|{NO_VALUE}")]
+        first = first[~first.str.fullmatch(f"(?:{_SUMMARY}|{NO_VALUE})")]
         has_numbers = len(first) >= _FEWEST_ITEMS and are_numbers(first).mean() >= 0.8
         return worded.index.tolist() if has_numbers else []
 

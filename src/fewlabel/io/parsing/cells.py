@@ -14,6 +14,15 @@ import pyarrow.compute as pc
 
 from fewlabel.arrays import Floats
 
+STR = (
+    pd.StringDtype("pyarrow_numpy")
+    if pd.__version__.startswith("2.2.")
+    else pd.StringDtype("pyarrow", np.nan)
+)
+"""The type that pandas 3 calls `str`. In pandas 2 that name would turn a blank into `nan`.
+
+Its `fullmatch` there only puts ^ and $ around a pattern, so alternatives need a group.
+"""
 NO_VALUE = (
     r"(?i:|\?|[$€£]? *-+ *€?|\.|—|n/?a|n\.a\.|<na>|nan|nat|null|none|\\N"
     r"|[+-]?inf(?:inity)?|#.+[!?A]|#NV)"
@@ -50,10 +59,10 @@ def as_text(column: pd.Series) -> pd.Series:
     elif isinstance(column.dtype, pd.StringDtype):
         text = pa.array(column.array, pa.large_string())
     else:
-        text = pa.array(column.astype(object).map(cell_text, na_action="ignore").astype("str"))
+        text = pa.array(column.astype(object).map(cell_text, na_action="ignore").astype(STR))
     # Arrow's own calls are far quicker to start, which counts in a table of many columns.
     trimmed = pc.utf8_trim_whitespace(text.fill_null("") if text.null_count else text)
-    return pd.Series(pd.array(trimmed, "str"), column.index, name=column.name, copy=False)
+    return pd.Series(pd.array(trimmed, STR), column.index, name=column.name, copy=False)
 
 
 def as_texts(rows: pd.DataFrame) -> pd.DataFrame:
@@ -87,13 +96,13 @@ def stored_numbers(column: pd.Series) -> tuple[Floats, pd.Series | None]:
 def typed_text(column: pd.Series) -> pd.Series:
     """The cells that are not stored as numbers or dates, as text."""
     text = stored_numbers(column)[1] if column.dtype.kind == "O" else None
-    return pd.Series([], dtype="str") if text is None else text
+    return pd.Series([], dtype=STR) if text is None else text
 
 
 def map_distinct(text: pd.Series, function: Callable[[str], str | None]) -> pd.Series:
     """`text.map(function)`, calling the function once for each distinct value."""
     codes, distinct = pd.factorize(text)
-    mapped = pd.array([function(value) for value in distinct.tolist()], dtype="str")
+    mapped = pd.array([function(value) for value in distinct.tolist()], dtype=STR)
     return pd.Series(mapped.take(codes), index=text.index, name=text.name)
 
 

@@ -64,7 +64,7 @@ def holds_dates_as_numbers(column: pd.Series) -> bool:
     if not _DATE_NAME.search(str(column.name)):
         return False
     text = as_text(column)
-    fits = text.str.fullmatch(f"{_DAY_COUNT}|{_JOINED}")
+    fits = text.str.fullmatch(f"(?:{_DAY_COUNT}|{_JOINED})")
     return bool(fits.any() and (fits | (text == "")).all())
 
 

@@ -63,5 +63,5 @@ def names_the_rows(name: str, text: pd.Series) -> bool:
         return False
     if _named_as_id(name, len(text)) and text.str.count(" ").mean() < 2:
         return True
-    coded = text.str.fullmatch(f"{_CODE}|{_EMAIL}") & ~text.str.contains("://", regex=False)
+    coded = text.str.fullmatch(f"(?:{_CODE}|{_EMAIL})") & ~text.str.contains("://", regex=False)
     return len(text) >= 4 and coded.mean() >= 0.9
