@@ -23,7 +23,10 @@ def test_with_one_class_it_looks_for_others():
     assert set(truth[fewlabel.suggest(x, y, n=2, random_share=0).rows]) == {1, 2}
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+CHOOSING = [name for name in STRATEGIES if name != "random"]
+
+
+@pytest.mark.parametrize("strategy", CHOOSING)
 def test_a_batch_holds_no_labelled_item_and_no_near_copies(strategy):
     x, y, _ = blobs(size=15, width=8)
     original = np.arange(40 * len(x)) % len(x)
@@ -33,12 +36,21 @@ def test_a_batch_holds_no_labelled_item_and_no_near_copies(strategy):
     assert sorted(original[rows]) == list(np.flatnonzero(y < 0))
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", CHOOSING)
 def test_it_asks_where_the_classes_meet(strategy):
     x = np.random.default_rng(0).uniform(-1, 1, (400, 2))
     y = np.where(np.arange(400) < 40, x[:, 0] > 0, -1)
     rows = fewlabel.suggest(x, y, n=8, strategy=strategy, random_share=0).rows
     assert np.median(np.abs(x[rows, 0])) < 0.2
+
+
+def test_a_check_sample_gives_every_unlabelled_item_the_same_chance():
+    x, y = np.r_[np.zeros((90, 1)), np.arange(1, 11)[:, None]], np.r_[0, np.full(98, -1), 1]
+    draws = [fewlabel.suggest(x, y, n=49, strategy="random", random_state=n) for n in range(40)]
+    assert {how for _, picked in draws for how in picked} == {"random"}
+    counts = np.bincount(np.concatenate([rows for rows, _ in draws]), minlength=100)
+    assert (counts[0], counts[99]) == (0, 0)
+    assert counts[1:90].mean() == pytest.approx(counts[90:99].mean(), abs=4)
 
 
 def test_the_measures_of_doubt_follow_their_formulas():

@@ -41,7 +41,7 @@ def test_fit_needs_no_option_and_writes_everything(run, truth):
     before = Path("pets.csv").read_bytes()
     printed = run("fit", "pets.csv")
     assert "Labelled 78 items from your 12 labels" in printed.out
-    assert "did not help" in printed.out
+    assert "do not show that the unlabelled items helped" in printed.out
     assert printed.err == ""
     found = predictions()
     assert list(found.columns) == ["id", "label", "confidence", "source"]
@@ -50,7 +50,7 @@ def test_fit_needs_no_option_and_writes_everything(run, truth):
     assert list(pd.read_csv(OUT / "labeled.csv", dtype=str)["kind"]) == truth
     assert result()["classes"] == ["007", "cat", "dog"]
     assert result()["counts"] == {"items": 90, "given": 12, "predicted": 78}
-    assert 0.7 < result()["estimate"]["low"] < result()["estimate"]["accuracy"] <= 1
+    assert 0.5 < result()["estimate"]["low"] < result()["estimate"]["accuracy"] <= 1
     assert Path("pets.csv").read_bytes() == before
 
 

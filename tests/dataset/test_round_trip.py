@@ -15,7 +15,12 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from fewlabel.dataset.dataset import read_dataset
-from fewlabel.dataset.write import write_labeled, write_predictions, write_suggestions
+from fewlabel.dataset.write import (
+    suggestions_table,
+    write_labeled,
+    write_predictions,
+    write_suggestions,
+)
 from fewlabel.errors import InputError
 from fewlabel.io.parsing.cells import as_text
 from fewlabel.io.readers import read_table
@@ -115,7 +120,8 @@ def test_nothing_that_we_write_runs_as_a_formula(tmp_path, out, suffix):
     labels = np.where(pd.isna(dataset.labels), dataset.labels[0], dataset.labels)
     shares = pd.DataFrame(np.eye(count)[:, :-2], columns=labels[:-2])
     write_predictions(out / "p.csv", dataset.ids, labels, np.ones(count), labels != "", shares)
-    write_suggestions(out / "s.csv", dataset, np.arange(count), np.full(count, "random"))
+    suggested = suggestions_table(dataset, np.arange(count), np.full(count, "random"))
+    write_suggestions(out / "s.csv", suggested)
     write_labeled(out, dataset, labels, np.ones(count))
     assert [would_run(f) for f in out.iterdir() if f.suffix != ".jsonl"] in ([[]] * 2, [[]] * 3)
     predictions = read_table(out / "p.csv").cells

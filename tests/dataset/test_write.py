@@ -31,8 +31,8 @@ def test_predictions_are_safe_in_a_spreadsheet(out):
     assert (out / "p.csv").read_text().splitlines() == [
         "id,label,confidence,source,p_=1+1,p_-1,p_label",
         "'@a,'=1+1,1.0000,given,1.000000,0.000000,0.000000",
-        '"b,c",-1,1.0000,predicted,0.000000,1.000000,0.000000',
-        "007,label,1.0000,predicted,0.000000,0.000000,1.000000",
+        '"b,c",-1,0.9999,predicted,0.000000,1.000000,0.000000',
+        "007,label,0.9999,predicted,0.000000,0.000000,1.000000",
     ]
 
 
@@ -47,7 +47,7 @@ def test_blocks_of_predictions_make_the_same_file(out, monkeypatch):
     lines = (out / "parts.csv").read_text().splitlines()
     assert lines == (out / "whole.csv").read_text().splitlines()
     assert lines[1:] == [
-        f"'={n},{row.argmax()},{row.max():.4f},predicted,{row[0]:.6f},{row[1]:.6f}"
+        f"'={n},{row.argmax()},{min(row.max(), 0.9999):.4f},predicted,{row[0]:.6f},{row[1]:.6f}"
         for n, row in enumerate(shares)
     ]
 
@@ -82,9 +82,9 @@ def test_a_csv_keeps_its_form_and_its_cells(saved, out):
     written = fill(saved(text, encoding="cp1252"), out, "Öl", encoding="cp1252")
     assert written.read_bytes().decode("cp1252").split("\r\n") == [
         "Größe;Notiz ;Label;label_source;label_confidence",
-        "1,50; schön;Tür;given;0,75",
-        "-2,5;'=A1;TÜR ;given;0,75",
-        "007;für;Öl;given;0,75",
+        "1,50; schön;Tür;given;1,0",
+        "-2,5;'=A1;TÜR ;given;1,0",
+        "007;für;Öl;given;1,0",
         "4;x;Öl;predicted;0,75",
         "",
     ]
