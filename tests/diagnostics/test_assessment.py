@@ -149,6 +149,15 @@ def test_a_class_that_is_never_predicted_keeps_its_weight_and_is_named():
     assert kinds(found, always) == ["class_missed"]
 
 
+def test_a_class_that_is_never_predicted_may_be_large_if_labels_were_chosen_by_class():
+    x, truth, probabilities = world(0, (0.25, 0.25, 0.5), apart=6)
+    probabilities[:, 2] = 0
+    probabilities /= probabilities.sum(1, keepdims=True)
+    found, _ = assessed(x, truth, probabilities, first_of_each(truth, [35, 35, 10]))
+    assert found.estimate.low < 0.5 < found.estimate.high
+    assert found.per_class[2].count.high > 900
+
+
 @pytest.mark.parametrize("unfair", ["informative", "corrected"])
 def test_hard_and_corrected_items_are_no_test(unfair):
     x, truth, probabilities = world(0)

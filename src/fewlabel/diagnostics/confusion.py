@@ -14,8 +14,6 @@ EM_ROUNDS = 20
 STEADYING = 4.0
 """Right guesses that a good model is given in each class, so that one mistake in three labels
 does not double a class's size."""
-LOOSENESS = 2
-"""Labels a class, in the Dirichlet prior that takes the labels' own shares for the sizes."""
 NO_GUESS = -1
 
 
@@ -65,21 +63,23 @@ def _to_class_sizes(
     """
     classes = len(shares)
     of_class = members(truth, classes)
-    recalls = (draws * (truth == guessed) / (draws @ of_class)[:, truth]).sum(1, keepdims=True)
-    skill = ((recalls - 1) / max(len(np.unique(truth)) - 1, 1)).clip(1e-3, 1)  # 0 is chance.
-    # Where the model has no skill, its predictions are no guide, and the labels are a loose one.
-    labeled = draws.mean(0) @ of_class
-    loose = rng.dirichlet(LOOSENESS * classes * labeled / labeled.sum() + 1e-3, len(draws))
-    sizes = skill * shares + (1 - skill) * loose + 1e-3
+    labeled, tested = draws @ of_class, np.bincount(truth, minlength=classes) > 0
+    recalls = np.where(tested, (draws * (truth == guessed)) @ of_class / (labeled + 1e-12), 1)
+    # From 0 for guessing to 1: the model's overall skill, as far as each class bears it out.
+    overall = (recalls[:, tested].sum(1, keepdims=True) - 1) / max(tested.sum() - 1, 1)
+    skill = (overall * np.sqrt(recalls)).clip(1e-3, 1)
+    # The predictions are no guide to the size of a class that the model cannot find.
+    loose = rng.dirichlet(1 + classes * labeled.sum(0) / labeled.sum(), len(draws))
+    sizes = skill * shares + (1 - skill) * loose
 
-    steadied = np.hstack([draws, np.repeat(STEADYING * skill, classes, axis=1)])
+    steadied = np.hstack([draws, STEADYING * skill])
     rows, columns = np.r_[truth, :classes], np.r_[guessed, :classes]
     of_row, of_column = members(rows, classes), members(columns, classes)
     rates = steadied / (steadied @ of_row)[:, rows]
     for _ in range(EM_ROUNDS):
         joint = rates * sizes[:, rows]
         sizes = (joint * (shares / (joint @ of_column))[:, columns]) @ of_row + 1e-9
-    return draws * sizes[:, truth] / (draws @ of_class)[:, truth]
+    return draws * sizes[:, truth] / labeled[:, truth]
 
 
 def members(codes: Ints, classes: int) -> sparse.csr_array:

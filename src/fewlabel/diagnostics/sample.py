@@ -121,7 +121,8 @@ def chosen_by_class(truth: Ints, guessed: Ints, shares: Floats, has_untested: bo
     """
     counts = np.unique(truth, return_counts=True)[1]
     if len(counts) > 1:
-        too_even = chdtr(len(counts) - 1, len(counts) * counts.var() / counts.mean()) < UNLIKELY
+        full = np.sort(counts)[int(len(counts) > 2) :]  # One class may have been hard to find.
+        too_even = chdtr(len(full) - 1, len(full) * full.var() / full.mean()) < UNLIKELY
         # A class with one label, among others with about as many each, is seldom a rare one.
         if too_even or (has_untested and counts.max() <= EVEN * counts.min()):
             return True
