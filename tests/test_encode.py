@@ -220,5 +220,5 @@ def test_unusable_columns_are_named():
     x, y, _ = blobs()
     with pytest.warns(UserWarning, match="'row'"):
         quick("mixture").fit(pd.DataFrame(x).assign(row=range(90)), y)
-    with pytest.raises(fewlabel.InputError, match="'vector' holds arrays"):
-        quick("mixture").fit(pd.DataFrame({"vector": list(x)}), y)
+    with pytest.raises(fewlabel.InputError, match="'photo' holds images"):
+        quick("mixture").fit(pd.DataFrame({"photo": [np.zeros((4, 4))] * len(x)}), y)

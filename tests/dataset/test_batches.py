@@ -95,7 +95,16 @@ ONE_ROW = [
     (",", ["1.5", "2.25"], "\t", "1,234", 1.234),
     (",", ["1.5", "2.25"], ";", "1.234", 1.234),
     (",", ["12 kg", "3 kg"], ",", "5 KG", 5),
-    (",", ["12 kg", "3 kg"], ",", "5 lb", "should hold numbers in kg"),
+    (",", ["12 kg", "3 kg"], ",", "500 g", 0.5),
+    (",", ["12 kg", "3 kg"], ",", "5 ml", "should hold numbers in kg"),
+    (",", ["55", "80"], ",", "121 lb", "has '121 lb'"),
+    (",", ["15.5", "70"], ",", "10%", "has '10%'"),
+    (",", ["0.15", "0.7"], ",", "10%", 0.1),
+    (",", ["150%", "700%"], ",", "10%", 0.1),
+    (",", ["$12", "$3"], ",", "5 USD", 5),
+    (",", ["$12", "$3"], ",", "¥500", r"should hold numbers in \$"),
+    (",", ["90 min", "20 min"], ",", "1:30:00", 90),
+    (",", ["59:30", "1:02:03"], ",", "50:00", 3000),
     (",", ["31/01/2024", "01/02/2024"], ",", "01/05/2024", MAY_1),
     (",", ["01/31/2024", "01/02/2024"], ",", "01/05/2024", JANUARY_5),
     (",", ["01/31/2024", "01/02/2024"], ";", "01.05.2024", MAY_1),
@@ -116,6 +125,66 @@ def test_one_row_is_read_as_the_training_file_was(
             read(file, learned)
     else:
         assert read(file, learned)[1]["x"].tolist() == [value]
+
+
+@pytest.mark.parametrize(
+    ("old", "cell", "doubt"), [(["12", "3"], "¥500", "no currency"), (["5%", "9%"], "15", "200%")]
+)
+def test_a_number_that_may_be_on_another_scale_is_noted(saved, old, cell, doubt):
+    (note,) = read(saved(f"x,other\n{cell},text\n"), learned_from(saved, ",", old))[2]
+    assert doubt in note and "'x'" in note
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_a_key_that_the_only_record_omits_is_blank(saved, name):
+    _, items, notes, _ = read(saved('{"price": 2.5, "note": "hi"}', name), KINDS)
+    assert items.isna().iloc[0].tolist() == [False, True, True, False]
+    assert notes == ["No record has these keys, so they count as blank: day, city."]
+    with pytest.raises(InputError, match="no column 'price'"):
+        read(saved('{"other": 1}', name), KINDS)
+
+
+@pytest.mark.parametrize("width", [4, 16])
+@pytest.mark.parametrize("form", ["npz", "parquet", "jsonl", "csv", "lists", "columns"])
+def test_vectors_of_another_length_are_refused(tmp_path, form, width):
+    labels = [0, 1] * 15
+
+    def given(width):
+        x, file = np.random.default_rng(0).random((30, width)), tmp_path / f"{width}.{form}"
+        frame = pd.DataFrame(x if form in ("csv", "columns") else {"v": list(x)})
+        frame["label"] = labels
+        if form == "npz":
+            np.savez(file, x=x, y=labels)
+            return file
+        return frame if form in ("lists", "columns") else save(frame, file)
+
+    model = fewlabel.fit(given(8), method="poisson").model
+    assert len(fewlabel.predict(model, given(8))) == 30
+    with pytest.raises(InputError, match=rf"\b8\b.*\b{width}\b|\b{width}\b.*\b8\b"):
+        fewlabel.predict(model, given(width))
+
+
+def test_an_estimator_takes_a_column_of_embeddings():
+    x = np.random.default_rng(0).normal(size=(40, 8)) + 5 * (np.arange(40) % 2)[:, None]
+    frame = pd.DataFrame({"v": list(x), "shop": "north"}, index=[7] * 40)
+    model = fewlabel.create("poisson").fit(frame, [0, 1] * 3 + [-1] * 34)
+    assert model.predict(frame).tolist() == [0, 1] * 20
+    with pytest.raises(InputError, match="vectors of 8 numbers"):
+        model.predict(frame.assign(v=list(np.c_[x, x])))
+
+
+@pytest.mark.parametrize(
+    ("order", "day"), [("dmy", "2018-06-11"), ("mdy", "2018-11-06"), ("ymd", "2011-06-18")]
+)
+def test_an_option_settles_the_order_of_dates(run, saved, order, day):
+    file = saved("sent,size,label\n" + "11/6/18,1.5,a\n11/6/18,9.5,b\n11/6/18,2,\n" * 3)
+    assert "--date-order" in run("fit", file, code=2).err
+    assert f"--date-order {order}" in run("fit", file, "--date-order", order).out.replace("\n", " ")
+    dataset = read_dataset(file, date_order=order)
+    remembered = read(file, Learned(dataset.kinds, locale=dataset.locale))[1]
+    told = read(file, dataset.kinds, date_order=order)[1]
+    assert dataset.items["sent"][0] == remembered["sent"][0] == told["sent"][0] == pd.Timestamp(day)
+    run("predict", "fewlabel-out/model", file, "--date-order", order)
 
 
 def test_categories_get_back_what_a_spreadsheet_took(saved):

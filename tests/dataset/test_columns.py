@@ -1,4 +1,5 @@
 import uuid
+from datetime import time, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -68,9 +69,21 @@ def test_a_lone_column_is_a_feature_even_if_it_counts_up():
         (["1,234.5", "2,000", "7"], [1234.5, 2000, 7]),
         (["1.234,5", "2.000", "7"], [1234.5, 2000, 7]),
         (["1\xa0234,5", "0,125", "1,250"], [1234.5, 0.125, 1.25]),
-        (["$12.50", "(3)", "\u22124", "8%", "\uff11\uff12"], [12.5, -3, -4, 0.08, 12]),
-        (["12.5-", "-$3", "$ (4.00)", "(5%)", "$ -"], [-12.5, -3, -4, -0.05, nan]),
-        (["CHF 1\u2019234.50", "R$ 7", "1\u2009000 zł", "1,00,000"], [1234.5, 7, 1000, 100_000]),
+        (["$12.50", "(3)", "\u22124", "\uff11\uff12"], [12.5, -3, -4, 12]),
+        (["8%", "(5%)", "0", 0.25], [0.08, -0.05, 0, 0.25]),
+        (["12.5-", "-$3", "$ (4.00)", "$ -"], [-12.5, -3, -4, nan]),
+        (["CHF 1\u2019234.50", "1\u2009000 CHF", "1,00,000"], [1234.5, 1000, 100_000]),
+        (["R$ 7", "R$8"], [7, 8]),
+        (["1 kg", "2kg", "500 g"], [1, 2, 0.5]),
+        (["1 year", "2 years", "3 years", "6 months"], [1, 2, 3, 0.5]),
+        (["900", "5 k", "1.5M", "2bn"], [900, 5000, 1.5e6, 2e9]),
+        (["$5k", "$1.5m", "20 USD"], [5000, 1.5e6, 20]),
+        (["01:02:03", "0 days 00:00:07", "1 day, 0:00:01", "-0:00:02"], [3723, 7, 86_401, -2]),
+        (["1h 30m", "PT2M3S", "2 days 1 hour", "45m"], [5400, 123, 176_400, 2700]),
+        (["59:30", "1:02:03", "1:02.5"], [3570, 3723, 62.5]),
+        (["13:45", "12:05 AM", "9:05 pm"], [49_500, 300, 75_900]),
+        ([time(1, 2, 3), timedelta(days=1, seconds=5)], [3723, 86_405]),
+        (["10-20", "$5k \u2013 $7k", "<0.5", "65+", "-3"], [15, 6000, 0.5, 65, -3]),
         (["2,5", 1.234, "1.234", "7\0"], [2.5, 1.234, 1234, 7]),
         (["12kg", "3.5 kg"], [12, 3.5]),
         (["Rs. 2,915.50", "INR 7"], [2915.5, 7]),
@@ -92,7 +105,7 @@ def test_stray_cells_are_reported_and_many_are_refused():
     with pytest.warns(UserWarning, match="'about 3' in row 2"):
         np.testing.assert_array_equal(conformed(["1", "2", "about 3"], "number"), [1, 2, nan])
     with pytest.raises(InputError, match="should hold numbers"):
-        conformed(["1 kg", "500 g"], "number")
+        conformed(["1 kg", "500 ml"], "number")
 
 
 @pytest.mark.parametrize(
@@ -139,11 +152,6 @@ def test_an_unclear_order_of_day_and_month_is_refused():
 def test_another_column_of_dates_shows_the_order():
     frame = pd.DataFrame({"sent": ["01/02/2024"], "paid": ["01/20/2024"]})
     assert conform(frame, {"sent": "date", "paid": "date"})["sent"][0] == pd.Timestamp("2024-01-02")
-
-
-def test_a_size_word_is_no_unit():
-    with pytest.warns(UserWarning, match="'5 k'"):
-        np.testing.assert_array_equal(conformed(["4000", "900", "5 k"], "number"), [4000, 900, nan])
 
 
 def test_one_column_cannot_stand_for_two():

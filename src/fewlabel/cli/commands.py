@@ -9,6 +9,7 @@ from typer import Argument, Option
 import fewlabel
 from fewlabel.cli.options import (
     Data,
+    DateOrder,
     Device,
     Encoder,
     Encoding,
@@ -64,13 +65,14 @@ def predict(
     id_column: Id = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    date_order: DateOrder = None,
     device: Device = "auto",
     probabilities: Probabilities = False,
 ) -> None:
     """Label new items with a saved model."""
     from fewlabel.workflow.predict import Prediction
 
-    run = Prediction(model, data, id_column, sheet, encoding, device)
+    run = Prediction(model, data, id_column, sheet, encoding, device, date_order)
     run.write(out, probabilities)
     print_notes(run.notes, run.warnings)
     say(f"Labelled {run.count:,} items. Written to {out}")

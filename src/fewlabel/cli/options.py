@@ -32,6 +32,9 @@ Group = Annotated[
 ]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The encoding of a text file.")]
+DateOrder = Annotated[
+    str | None, Option(metavar="ORDER", help="How to read dates like 11/6/18: dmy, mdy or ymd.")
+]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A method's parameter. Repeatable.")
 ]
@@ -54,6 +57,7 @@ READING = {
     "group": Group,
     "sheet": Sheet,
     "encoding": Encoding,
+    "date_order": DateOrder,
 }
 """The fields of `workflow.source.Source`, which is too slow to import for `--help`."""
 WORDS = {"true": True, "false": False, "none": None, "null": None}

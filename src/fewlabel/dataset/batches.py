@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from fewlabel.arrays import Array
-from fewlabel.dataset.columns import find_columns, named
+from fewlabel.dataset.columns import check_vector_widths, find_columns, named
 from fewlabel.dataset.dataset import Dataset, unlabeled_array, unlabeled_folder
 from fewlabel.dataset.features import find_id_column, positions, with_absolute_paths
 from fewlabel.dataset.schema import Kind
@@ -56,17 +56,21 @@ def read_batches(
     id_column: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    date_order: str | None = None,
 ) -> Iterator[Batch]:
     """The items in order. `notes` is complete after the last batch."""
     source = data.source if isinstance(data, Table) else data
     with naming(source):
-        if isinstance(data, Table) and learned.kinds:
-            yield from _table_batches(source, Stream.of(data), learned, id_column, notes)
-        elif isinstance(data, Table):  # For a model of an array, order decides.
+        if isinstance(data, Table) and not learned.kinds:  # For a model of an array, order decides.
             yield Batch(positions(len(data.cells)), data.cells)
-        elif is_table(source) and learned.kinds:
+        elif learned.kinds and (isinstance(data, Table) or is_table(source)):
             code_page = learned.locale.encoding if learned.locale else ""
-            stream = stream_table(source, sheet, encoding, learned.kinds, code_page)
+            stream = (
+                Stream.of(data)
+                if isinstance(data, Table)
+                else stream_table(source, sheet, encoding, learned.kinds, code_page)
+            )
+            stream.form = stream.form.with_date_order(date_order)
             yield from _table_batches(source, stream, learned, id_column, notes)
         elif id_column:
             raise _no_id_column(source, id_column)
@@ -89,8 +93,12 @@ def read_items(path: str | Path, kinds: Mapping[str, Kind]) -> Dataset:
                 return unlabeled_array(source, load_named(str(source)).x_test)
             (name, x), *_ = read_arrays(source, ("x",), ("x_test",), ("x_train",)).items()
             return unlabeled_array(source, x, [] if name == "x" else [f"The items are {name}."])
-    needed = f"a table with the columns {', '.join(list(kinds)[:40])}" if kinds else "an .npz file"
+    needed = f"a table with the columns {_listed(kinds)}" if kinds else "an .npz file"
     raise InputError(f"The model cannot label {source}. Give it {needed}, as it learned from.")
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(list(names)[:40])
 
 
 def _no_id_column(source: Path, name: str) -> InputError:
@@ -103,6 +111,12 @@ def _table_batches(
     kinds, blocks = learned.kinds, regrouped(stream.blocks(notes), HEAD_ROWS)
     first, is_last = next(blocks)
     columns = _column_names(stream, first, [*kinds, *filter(None, [id_column])])
+    check_vector_widths(columns, kinds, learned.locale)
+    present = set(map(name_key, columns))
+    absent = [name for name in kinds if name_key(name) not in present]
+    if absent and not stream.has_header and len(absent) < len(kinds):
+        notes.append(f"No record has these keys, so they count as blank: {_listed(absent)}.")
+        columns += absent
     renames = dict(zip(find_columns(kinds, columns), kinds, strict=True))
     given = named(columns, list(filter(None, [id_column or learned.id_column])))
     if id_column and not given:

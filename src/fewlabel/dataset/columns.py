@@ -3,6 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -16,11 +18,15 @@ from fewlabel.io.parsing.dates import holds_dates_as_numbers, looks_like_date
 from fewlabel.io.parsing.identifiers import names_the_rows, numbers_the_rows
 from fewlabel.io.parsing.locale import Locale, LocaleEvidence
 from fewlabel.io.parsing.numbers import plain_floats, read_numbers
+from fewlabel.io.parsing.units import Measure
 from fewlabel.io.parsing.values import ValueReader
 from fewlabel.io.table import HEAD_ROWS, Form
 
 _UNSPACED_LETTER = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
 _SAMPLE_SIZE = 1000
+MOST_BANDS = 12
+"""So few ranges, such as a survey's `18-29` and `60+`, are categories."""
+_FIRST_OF_VECTOR = re.compile(r"(|.*\D)0")
 
 
 def named(columns: Iterable[str], names: Collection[str]) -> list[str]:
@@ -51,6 +57,28 @@ def find_columns(names: Collection[str], columns: Iterable[object]) -> list[str]
             raise InputError(f"{len(matches)} columns are called {name!r}. Give each its own name.")
         found.append(matches[0])
     return found
+
+
+def vector_widths(columns: Iterable[object]) -> dict[str, int]:
+    """The length of each run of columns such as `v.0`, `v.1`, by what comes before the number."""
+    names = set(map(str, columns))
+    firsts = (first[1] for name in names if (first := _FIRST_OF_VECTOR.fullmatch(name)))
+    return {stem: next(n for n in count() if f"{stem}{n}" not in names) for stem in sorted(firsts)}
+
+
+def check_vector_widths(
+    columns: Iterable[object], kinds: Collection[str], learned: Locale | None
+) -> None:
+    """The first 8 numbers of a longer vector are no vector of 8."""
+    needed = {stem: width for stem, width in vector_widths(kinds).items() if width > 1}
+    if not (learned and needed):
+        return
+    for stem, width in vector_widths(columns).items():
+        if stem in needed and not needed[stem] <= width <= learned.widths.get(stem, width):
+            raise InputError(
+                f"The model takes vectors of {needed[stem]} numbers, from column '{stem}0' on, but "
+                f"these have {width}. Make them as those that it learned from were made."
+            )
 
 
 def infer_kinds(frame: pd.DataFrame) -> dict[str, Kind]:
@@ -84,7 +112,8 @@ def column_kind(column: pd.Series) -> Kind | None:
     sample = _sample(text[~text.str.fullmatch(NO_VALUE)])
     if sample.empty:
         return "category" if text.nunique() > 1 else None
-    if not declared and _mostly(sample, ~np.isnan(read_numbers(sample))):
+    measure = Measure(takes_ranges=sample.nunique() > MOST_BANDS, takes_any_currency=True)
+    if not declared and _mostly(sample, ~np.isnan(read_numbers(sample, measure))):
         return "number"
     if _mostly(sample, looks_like_date(sample)):
         return "date"
@@ -158,7 +187,7 @@ def conform_and_learn(
 ) -> tuple[pd.DataFrame, Locale]:
     """`conform`, and the locale that the table shows."""
     items, reader = _read(frame, kinds, form or Form(), None, tell)
-    return items, reader.locale(items)
+    return items, replace(reader.locale(items), widths=vector_widths(frame.columns))
 
 
 def _read(
@@ -168,6 +197,7 @@ def _read(
     learned: Locale | None,
     tell: Callable[[str], None],
 ) -> tuple[pd.DataFrame, ValueReader]:
+    check_vector_widths(frame.columns, kinds, learned)
     renames = dict(zip(find_columns(kinds, frame.columns), kinds, strict=True))
     cells = frame.rename(columns=lambda column: renames.get(str(column), str(column)))
     evidence = LocaleEvidence(cells.head(HEAD_ROWS), lambda: [cells], kinds, form, learned)

@@ -117,6 +117,7 @@ def read_dataset(
     group: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    date_order: str | None = None,
     labels_required: bool = True,
 ) -> Dataset:
     """Read items to learn from: a table, a folder of images, an .npz or a benchmark set's name.
@@ -129,6 +130,7 @@ def read_dataset(
     with naming(source, *(file for file in files if isinstance(file, Path))):
         if isinstance(data, Table) or is_table(source):
             table = data if isinstance(data, Table) else read_table(source, sheet, encoding)
+            table = replace(table, form=table.form.with_date_order(date_order))
             return _from_table(table, label, labelling, id_column, ignore, group)
         options = {"--label": label, "--id": id_column, "--ignore": ignore, "--sheet": sheet}
         for option, value in (options | {"--group": group}).items():

@@ -13,7 +13,7 @@ from fewlabel.dataset.schema import TypedTable
 from fewlabel.encode.image.lists import Resizable, are_images, stack_images
 from fewlabel.errors import InputError
 from fewlabel.io.file_names import storable
-from fewlabel.io.frames import as_frame
+from fewlabel.io.frames import as_frame, spread_vectors
 from fewlabel.labels import UNLABELED
 
 Items: TypeAlias = pd.DataFrame | sparse.csr_array | Array
@@ -34,7 +34,7 @@ def as_items(X: Any) -> Items:
     if isinstance(X, pd.DataFrame):
         if X.empty:
             raise InputError(f"The table is empty: it has shape {X.shape}.")
-        _require_plain_cells(X)
+        _require_plain_cells(X := spread_vectors(X))
         return X
     if isinstance(X, str):
         raise InputError("X must hold items, but is one text. Put it in a list.")
@@ -141,8 +141,8 @@ def _require_plain_cells(table: pd.DataFrame) -> None:
     for name, column in table.head(20).loc[:, table.dtypes == np.dtype(object)].items():
         if any(np.ndim(cell) and np.asarray(cell).dtype.kind in "fiu" for cell in column):
             raise InputError(
-                f"Column {name!r} holds arrays or images. Give each number its own column, "
-                "and images as paths or as one stack."
+                f"Column {name!r} holds images, or lists of whole numbers. Give images as paths or "
+                "as one stack, and vectors as floats."
             )
 
 

@@ -52,7 +52,7 @@ def path_or_table(data: Any) -> Path | FrameTable:
         raise InputError(f"The table is empty: it has shape {frame.shape}.")
     check_shape(IN_MEMORY, *frame.shape)
     frame = frame.copy(deep=False)
-    cells = pd.concat([_spread(column) for _, column in _numbered(frame).items()], axis=1)
+    cells = spread_vectors(_numbered(frame))
     return FrameTable(IN_MEMORY, cells, partial(_save_copy, frame), frame=frame)
 
 
@@ -74,15 +74,31 @@ def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(1, 1 + len(frame)))
 
 
-def _spread(column: pd.Series) -> pd.Series | pd.DataFrame:
+def spread_vectors(frame: pd.DataFrame) -> pd.DataFrame:
     """A column `v` of embeddings gives the columns `v.0`, `v.1` and so on."""
-    filled = column.dropna() if column.dtype.kind == "O" else column[:0]
-    first = filled.iloc[0] if len(filled) else None
-    if not (isinstance(first, list | np.ndarray) and np.asarray(first).dtype.kind == "f"):
-        return column
-    if (odd := filled.map(np.shape) != (len(first),)).any():
+    others = frame.select_dtypes(exclude="number")
+    if not any(_holds_vectors(column) for _, column in others.items()):
+        return frame
+    columns = (column for _, column in frame.reset_index(drop=True).items())
+    parts = [_spread(c, frame.index) if _holds_vectors(c) else c for c in columns]
+    return pd.concat(parts, axis=1).set_axis(frame.index)
+
+
+def _holds_vectors(column: pd.Series) -> bool:
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.StringDtype):
+        return False
+    first = next(iter(column.dropna()), None)
+    if not isinstance(first, list | tuple | np.ndarray) or getattr(first, "ndim", 1) != 1:
+        return False
+    return pd.api.types.infer_dtype(first) in ("floating", "mixed-integer-float")
+
+
+def _spread(column: pd.Series, rows: pd.Index) -> pd.DataFrame:
+    filled = column.dropna().astype(object)
+    width = len(filled.iloc[0])
+    if (odd := filled.map(np.shape) != (width,)).any():
         raise InputError(
-            f"Row {odd.idxmax()} does not have {len(first)} numbers in column {column.name!r}, "
+            f"Row {rows[odd.idxmax()]} does not have {width} numbers in column {column.name!r}, "
             "as the first row does. Give every list the same length."
         )
     vectors = pd.DataFrame(np.stack(filled.tolist()), filled.index)

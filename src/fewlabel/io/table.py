@@ -8,13 +8,14 @@ from typing import Self
 import pandas as pd
 
 from fewlabel.arrays import Mask
-from fewlabel.errors import InputError
+from fewlabel.errors import InputError, unknown_name
 
 HEAD_ROWS = 500
 """What is decided from a table's first rows is decided from this many."""
 BLOCK_ROWS, BLOCK_CELLS = 50_000, 2_000_000
 LARGE_BYTES = 2**27
 """A larger file is not kept in memory as it is stored, but read again to be copied."""
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 Changes = Mapping[str, pd.Series]
 """New values by column name, each indexed by row number. An unknown name is a new column."""
@@ -28,6 +29,13 @@ class Form:
     encoding: str = ""
     decimal: str | None = None
     """The decimal mark of numbers that the reader has already converted."""
+    date_order: str = ""
+    """One of `DATE_ORDERS`, if the user has said how to read `11/6/18`."""
+
+    def with_date_order(self, order: str | None) -> Self:
+        if order and order.lower() not in DATE_ORDERS:
+            raise unknown_name("date order", order, DATE_ORDERS)
+        return replace(self, date_order=(order or "").lower())
 
 
 @dataclass

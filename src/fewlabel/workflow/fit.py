@@ -30,6 +30,7 @@ def fit(
     group: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    date_order: str | None = None,
     method: str | Method = "auto",
     set: Mapping[str, Any] | None = None,
     encoder: Any = None,
@@ -61,6 +62,8 @@ def fit(
         it is found; "" means that there is none.
     sheet, encoding
         The sheet of a workbook, and the encoding of a text file.
+    date_order
+        "dmy", "mdy" or "ymd", for dates such as 11/6/18 that do not show it.
     method
         One of `list_methods()`. Or a method that you have configured, which is copied, and to
         which the next five do not apply.
@@ -83,7 +86,7 @@ def fit(
     ['small', 'small', 'small', 'large', 'large', 'large']
     """
     start, notes = perf_counter(), []
-    source = Source(data, label, labels, id, unlabeled, ignore, group, sheet, encoding)
+    source = Source(data, label, labels, id, unlabeled, ignore, group, sheet, encoding, date_order)
     if isinstance(method, Method):
         model = clone(method).set_params(unlabeled=None)
     else:

@@ -33,6 +33,7 @@ def predict(
     id: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    date_order: str | None = None,
     device: str = "auto",
     probabilities: bool = False,
     out: str | Path | None = None,
@@ -46,7 +47,7 @@ def predict(
     ----------
     model
         A model folder, a fitted method, or the result of `fewlabel.fit`.
-    data, id, sheet, encoding, device
+    data, id, sheet, encoding, date_order, device
         As for `fewlabel.fit`. Columns are matched by name.
     probabilities
         Whether to add a column for each class.
@@ -54,7 +55,7 @@ def predict(
         The CSV file to write the predictions to as well.
     """
     model = model.model if isinstance(model, Result) else model
-    run = Prediction(model, data, id, sheet, encoding, device)
+    run = Prediction(model, data, id, sheet, encoding, device, date_order)
     batches = list(run.batches())
     if out is not None:
         run.write(Path(out), probabilities, batches)
@@ -81,12 +82,14 @@ class Prediction:
         sheet: str | None,
         encoding: str | None,
         device: str,
+        date_order: str | None = None,
     ) -> None:
         require_device(device)
         self.data, self.count = path_or_table(data), 0
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self._reading = {"id_column": id_column, "sheet": sheet, "encoding": encoding}
+        self._reading["date_order"] = date_order
         self._name = "the model" if isinstance(model, Method) else f"the model in {model}"
         self.model = model if isinstance(model, Method) else load(model).set_params(device=device)
         if self.model.encoder_ is None:

@@ -28,6 +28,7 @@ class Source:
     group: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    date_order: str | None = None
 
     @classmethod
     def asked_for(
@@ -58,6 +59,7 @@ class Source:
                 group=_text(self.group),
                 sheet=self.sheet,
                 encoding=self.encoding,
+                date_order=self.date_order,
                 labels_required=labels_required,
             )
 
@@ -92,7 +94,10 @@ class Source:
         words = ["fewlabel", verb, typed(data)]
         for name, values in (own | {"labels": list(map(typed, labels))} | options).items():
             for value in _each(values):
-                words += [f"-{name}" if len(name) == 1 else f"--{name}", str(value)]
+                words += [
+                    f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}",
+                    str(value),
+                ]
         return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 

@@ -6,6 +6,7 @@ Python's `json` parses. Arrow's reader refuses a key whose values differ in type
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,7 @@ _HALF_A_LETTER = re.compile("[\ud800-\udfff]")
 def stream_json(source: TableFile) -> Stream:
     file = open_text(source, is_streamed=True)
     if not _has_lines(file):  # A document is parsed in one go.
-        return Stream.of(read_json(source))
+        return replace(Stream.of(read_json(source)), has_header=False)
 
     def blocks(notes: list[str]) -> Iterator[pd.DataFrame]:
         notes += file.notes()

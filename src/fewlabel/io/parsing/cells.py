@@ -113,10 +113,10 @@ def plain_number(text: str) -> str:
     return cell_text(float(text)) if _EXPONENT_FORM.fullmatch(text) else text
 
 
-def spelling_key(text: str) -> str:
+def spelling_key(text: str, keeps_case: bool = False) -> str:
     """What the spellings of one class or category share. A single letter keeps its case."""
     key = " ".join(unicodedata.normalize("NFKC", text.translate(_TYPOGRAPHY)).split())
-    if len(key) > 1:
+    if len(key) > 1 and not keeps_case:
         key = unicodedata.normalize("NFKC", key.casefold())
     return plain_number(_FULL_STOP.sub("", key))
 

@@ -36,6 +36,7 @@ _SPELLINGS = (
     r"\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d",  # Not 1.2.10, which is a version.
     rf"{_DAY}[ /-]{_MONTH},?[ /-](?:\d{{4}}|\d\d)",
     rf"{_MONTH} {_DAY},? \d{{4}}",
+    r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])",
 )
 _TIME = r"(?:T|,? )\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AaPp][Mm])? ?(?:Z|UTC|GMT|[+-]\d\d:?\d*)?"
 _DATE = rf"(?:{'|'.join(_SPELLINGS)})(?:{_TIME})?"
@@ -43,6 +44,7 @@ _WEEKDAY = r"^(?i:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?|[a-z]+,) "
 _YEAR_AFTER_TIME = r"^([A-Za-z]{3}) +(\d\d?) (\d\d:.*) (\d{4})$"  # As C's ctime writes it.
 _LONGEST_DATE = 60
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d+)"
+_SHORT_YEAR_FIRST = r"^(\d\d)[-/.](\d\d?)[-/.](\d\d?)\b"
 _DATE_NAME = re.compile(
     r"(?i:(?:^|[\s_])(?:date|day|datum|fecha|created|updated|timestamp)(?:[\s_](?:at|on))?$)"
     r"|(?i:^date[\s_]of)|[a-z]Date$|日期$"
@@ -75,14 +77,18 @@ def shows_day_first(text: pd.Series) -> bool | None:
     return bool(proofs.iloc[0] > 12) if len(proofs) else None
 
 
-def read_dates(text: pd.Series, is_day_first: Callable[[str], bool]) -> Array:
+def read_dates(text: pd.Series, is_day_first: Callable[[str], bool], is_ymd: bool) -> Array:
     """Each cell's date and time, or NaT. A time with a zone becomes UTC.
 
-    `is_day_first` gives the column's order, when a cell such as `01/02/2024` needs one.
+    `is_day_first` gives the column's order, when a cell such as `01/02/2024` needs one. With
+    `is_ymd`, `18/6/11` begins with its year.
     """
     codes, distinct = pd.factorize(text)
     cells = pd.Series(distinct, name=text.name)
-    year_first = _year_first(_tidy_dates(cells), is_day_first)
+    tidy = _tidy_dates(cells)
+    if is_ymd:
+        tidy = _with_century(tidy.str.replace(_SHORT_YEAR_FIRST, r"\1-\2-\3", regex=True))
+    year_first = _year_first(tidy, is_day_first)
     dates = _parse(year_first, "ISO8601")
     # Only month names and AM or PM need the slow parser.
     worded = np.isnat(dates) & year_first.str.contains("[A-Za-z]{2}").to_numpy(bool)
@@ -145,6 +151,10 @@ def _year_first(dates: pd.Series, is_day_first: Callable[[str], bool]) -> pd.Ser
             f"Column {dates.name!r} has dates with the {'day' if day_first else 'month'} first, "
             f"but also {swapped.iloc[0]!r}. Write its dates year first, as in 2024-01-31."
         )
-    dates = dates.str.replace(_YEAR_LAST, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
+    order = r"\3-\2-\1" if day_first else r"\3-\1-\2"
+    return _with_century(dates.str.replace(_YEAR_LAST, order, regex=True))
+
+
+def _with_century(dates: pd.Series) -> pd.Series:
     dates = dates.str.replace(r"^([0-4]\d-\d)", r"20\1", regex=True)
     return dates.str.replace(r"^([5-9]\d-\d)", r"19\1", regex=True)

@@ -17,6 +17,9 @@ from fewlabel.io.table import HEAD_ROWS, Form
 from fewlabel.store.model import Stored
 
 Size = Literal["small", "whole"]
+LARGEST_USUAL_FRACTION = 2
+"""Growth and margins pass 100%, but seldom is the typical one above 200%."""
+SAMPLED_FOR_FRACTIONS = 10_000
 
 
 @dataclass
@@ -29,6 +32,16 @@ class Locale(Stored, tag="Habits"):
     units: dict[str, str] = field(default_factory=dict)
     sizes: dict[str, Size] = field(default_factory=dict)
     day_first: dict[str, bool] = field(default_factory=dict)
+    fractions: dict[str, bool] = field(default_factory=dict)
+    """Whether `15%` can be one of a column's numbers. An older model lacks the column here, and
+    then does not know whether that had a unit or a currency.
+    """
+    widths: dict[str, int] = field(default_factory=dict)
+    """Of each vector, by what its columns' names begin with."""
+    date_order: str = ""
+
+    def _upgrade(self, version: int) -> None:
+        vars(self).update(vars(Locale()) | vars(self))
 
 
 def size_of(values: Floats) -> Size | None:
@@ -39,6 +52,12 @@ def size_of(values: Floats) -> Size | None:
     if np.abs(values).max() < 100:
         return "small"
     return "whole" if (values == np.round(values)).all() else None
+
+
+def are_fractions(values: Floats) -> bool:
+    """Whether these could be percentages as a workbook stores them: 0.15 for 15%."""
+    sizes = np.abs(values[:SAMPLED_FOR_FRACTIONS])
+    return not (sizes > 0).any() or bool(np.median(sizes[sizes > 0]) < LARGEST_USUAL_FRACTION)
 
 
 def table_decimal_mark(cells: pd.DataFrame) -> str | None:
@@ -89,15 +108,24 @@ class LocaleEvidence:
     def is_day_first(self, name: str, unclear: str) -> bool:
         if name in self.orders:
             return self.orders[name]
+        if self.form.date_order:
+            return self.form.date_order == "dmy"
         if "." in unclear[:3]:  # Nobody puts the month first between points.
             return True
         for orders in (self.orders, self._usual.day_first):
             if len(shown := {orders[name]} if name in orders else set(orders.values())) == 1:
                 return shown.pop()
+        if self.date_order:
+            return self.date_order == "dmy"
         raise InputError(
             f"Column {name!r} does not show whether the day or the month comes first in "
-            f"{unclear!r}. Write its dates year first, as in 2024-01-31."
+            f"{unclear!r}. Say which with --date-order dmy, mdy or ymd."
         )
+
+    @property
+    def date_order(self) -> str:
+        """As the user gave it, for this table or for the one that was learned from."""
+        return self.form.date_order or self._usual.date_order
 
     @cached_property
     def table_mark(self) -> str | None:

@@ -29,7 +29,7 @@ _BY_POINT, _BY_COMMA = str.maketrans("", "", ", '"), str.maketrans(",", ".", ". 
 _TYPOGRAPHY = str.maketrans(
     "\u2212\u2013\u2019\u066b", "--'.", "\0\u200b\u200e\u200f\u202a\u202c\ufeff"
 )
-_CURRENCY = re.compile(
+CURRENCY = re.compile(
     r" ?(?:[A-Z]{0,2}[$¢£¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?|zł|Kč|元|円) ?"
 )
 _NEGATIVE = re.compile(r"\( ?(.*?) ?\)|(.*\d)-|- ?(.*)")
@@ -43,12 +43,18 @@ _VOTES = 20
 _LONGEST_NUMBER = 60
 
 
-class _Typed(NamedTuple):
+class Typed(NamedTuple):
     """A cell's number if the decimal mark is a point, and if it is a comma."""
 
     by_point: float
     by_comma: float
-    unit: str
+    unit: str = ""
+    sign: str = ""
+    """A currency, or `%`."""
+
+    @property
+    def is_number(self) -> bool:
+        return not (isnan(self.by_point) and isnan(self.by_comma))
 
 
 @dataclass
@@ -63,6 +69,21 @@ class NumberStyle:
     def mark_for(self, unclear: str) -> str:
         self.mark = self.mark or self.settle(unclear)
         return self.mark
+
+    def values(self, cells: list[str]) -> list[float]:
+        """NaN for a cell with another unit than the first: grams are no kilograms."""
+        typed = list(map(parse_number, cells))
+        self.unit = self.unit or next((one.unit for one in typed if one.unit), None)
+        return [
+            self.number(one, cell) if one.unit in ("", self.unit) else nan
+            for one, cell in zip(typed, cells, strict=True)
+        ]
+
+    def number(self, typed: Typed, cell: str) -> float:
+        by_point, by_comma, *_ = typed
+        if isnan(by_point) or isnan(by_comma) or by_point == by_comma:
+            return by_comma if isnan(by_point) else by_point
+        return by_point if self.mark_for(cell) == "." else by_comma
 
 
 def plain_floats(text: pd.Series) -> Floats | None:
@@ -100,7 +121,7 @@ def shown_marks(text: pd.Series) -> Iterator[str]:
     if not len(marked):
         return
     for cell in marked.filter(pc.invert(pc.match_substring_regex(marked, f"^{_UNCLEAR}$"))):
-        typed = _parse(cell.as_py())
+        typed = parse_number(cell.as_py())
         if isnan(typed.by_point) != isnan(typed.by_comma):
             yield "," if isnan(typed.by_point) else "."
 
@@ -122,38 +143,28 @@ def read_numbers(text: pd.Series, style: NumberStyle | None = None) -> Floats:
             if unclear.empty or style.mark_for(unclear.iloc[0]) == mark:
                 return values
     codes, distinct = pd.factorize(text)
-    return np.array([_value(cell, style) for cell in distinct.tolist()], float)[codes]
+    return np.array(style.values(distinct.tolist()), float)[codes]
 
 
 def are_numbers(cells: pd.Series) -> Mask:
     return ~np.isnan(read_numbers(as_text(cells)))
 
 
-def _value(cell: str, style: NumberStyle) -> float:
-    by_point, by_comma, unit = _parse(cell)
-    if unit:
-        style.unit = style.unit or unit
-        if unit != style.unit:  # Grams beside kilograms would be misread.
-            return nan
-    if isnan(by_point) or isnan(by_comma) or by_point == by_comma:
-        return by_comma if isnan(by_point) else by_point
-    return by_point if style.mark_for(cell) == "." else by_comma
-
-
-def _parse(cell: str) -> _Typed:
+def parse_number(cell: str) -> Typed:
     if len(cell) > _LONGEST_NUMBER:
-        return _Typed(nan, nan, "")
+        return Typed(nan, nan)
     if not cell.isascii() or "\0" in cell:
         cell = unicodedata.normalize("NFKC", cell.translate(_TYPOGRAPHY))
-    bare, divisor, unit = _CURRENCY.sub("", cell).strip(), 1, ""
+    sign = currency[0].strip() if (currency := CURRENCY.search(cell)) else ""
+    bare, divisor, unit = CURRENCY.sub("", cell).strip(), 1, ""
     if found := _UNIT.search(bare) or _CLOSE_UNIT.search(bare):
         bare, unit = bare[: found.start()], found[1].lower()
     if negative := _NEGATIVE.fullmatch(bare):
         bare, divisor = "".join(negative.groups("")), -1
     if bare.endswith("%"):
-        bare, divisor = bare[:-1].rstrip(), divisor * 100
+        bare, divisor, sign = bare[:-1].rstrip(), divisor * 100, "%"
     bare = bare.removeprefix("+")
     by_point = float(bare.translate(_BY_POINT)) if _WITH_POINT.fullmatch(bare) else nan
     by_comma = float(bare.translate(_BY_COMMA)) if _WITH_COMMA.fullmatch(bare) else nan
-    is_number = not (isnan(by_point) and isnan(by_comma))
-    return _Typed(by_point / divisor, by_comma / divisor, unit if is_number else "")
+    typed = Typed(by_point / divisor, by_comma / divisor, unit, sign)
+    return typed if typed.is_number else Typed(nan, nan)

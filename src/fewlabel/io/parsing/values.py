@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from typing import Final
 
 import numpy as np
 import pandas as pd
@@ -11,20 +12,23 @@ from fewlabel.arrays import Array, Floats, Mask
 from fewlabel.errors import InputError
 from fewlabel.io.parsing.cells import NO_VALUE, as_text, map_distinct, spelling_key, stored_numbers
 from fewlabel.io.parsing.dates import DATE_TYPE, read_dates
-from fewlabel.io.parsing.locale import Locale, LocaleEvidence, size_of
-from fewlabel.io.parsing.numbers import NumberStyle, read_numbers
+from fewlabel.io.parsing.locale import Locale, LocaleEvidence, are_fractions, size_of
+from fewlabel.io.parsing.numbers import read_numbers
+from fewlabel.io.parsing.units import CLOCK, PERCENT, Measure, factor
 
+CASE_SENSITIVE: Final = "case-sensitive category"
 _MOST_CELLS_COPIED = 10**7  # pandas is quicker on one array, but a large copy doubles the memory.
 
 
 class ValueReader:
     """Numbers are float64 with NaN, categories tidy text with NaN, dates naive datetime64, and
-    texts and image paths text with "".
+    all else is text with "".
     """
 
     def __init__(self, evidence: LocaleEvidence) -> None:
         self.evidence = evidence
-        self._styles: dict[str, NumberStyle] = {}
+        self._styles: dict[str, Measure] = {}
+        self._doubts: dict[str, str] = {}
         self._day_first: dict[str, bool] = {}
         self._good: Counter[str] = Counter()
         self._strays: Counter[str] = Counter()
@@ -40,6 +44,7 @@ class ValueReader:
 
     def notes(self) -> Iterator[str]:
         """A few cells that are no number or date count as blank. Many mean a wrong column."""
+        yield from self._doubts.values()
         for name, kind in self.evidence.kinds.items():
             if not (count := self._strays[name]):
                 continue
@@ -48,7 +53,7 @@ class ValueReader:
             if count >= self._good[name]:
                 raise InputError(
                     f"Column {name!r} should hold {kind}s{where}, but has {self._examples[name]}. "
-                    "Correct such cells, or leave them empty."
+                    "Write such cells as the column's others were, or leave them empty."
                 )
             cells = "1 cell that is" if count == 1 else f"{count:,} cells that are"
             yield (
@@ -60,9 +65,11 @@ class ValueReader:
         """The locale of the table that was read as these `items`."""
         form = self.evidence.form
         locale = Locale(form.separator, form.encoding, day_first=self._day_first)
+        locale.date_order = form.date_order
         for name in (name for name, kind in self.evidence.kinds.items() if kind == "number"):
-            style = self._styles.get(name, NumberStyle())
-            if size := size_of(items[name].to_numpy()):
+            style, values = self._styles.get(name, Measure()), items[name].to_numpy()
+            locale.fractions[name] = style.unit == PERCENT or are_fractions(values)
+            if size := size_of(values):
                 locale.sizes[name] = size
             if size != "small" and (mark := style.mark or self.evidence.table_mark):
                 locale.marks[name] = mark
@@ -76,8 +83,8 @@ class ValueReader:
             return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
         if kind == "date":
             return self._dates(column)
-        if kind == "category":
-            return map_distinct(as_text(column), _category).array
+        if kind in ("category", CASE_SENSITIVE):
+            return map_distinct(as_text(column), partial(_category, kind == CASE_SENSITIVE)).array
         if kind == "text":
             return as_text(column).str.normalize("NFC").str.replace("\xa0", " ").array
         return as_text(column).array
@@ -85,14 +92,49 @@ class ValueReader:
     def _numbers(self, column: pd.Series) -> Floats:
         name = str(column.name)
         values, text = stored_numbers(column)
+        if column.dtype.kind == "m":
+            style = self._style(name)
+            style.unit = CLOCK if style.unit is None else style.unit
+            values = values * np.nan_to_num(factor(CLOCK, style.unit), nan=1)
         if text is not None:
-            if name not in self._styles:
-                unit = self.evidence.learned.units.get(name) if self.evidence.learned else None
-                settle = partial(self.evidence.mark, name)
-                self._styles[name] = NumberStyle(self.evidence.own_mark(name), unit, settle)
-            values = np.where(np.isnan(values), read_numbers(text, self._styles[name]), values)
+            style = self._style(name)
+            values = np.where(np.isnan(values), read_numbers(text, style), values)
+            if style.unchecked:
+                self._doubts[name] = (
+                    f"Column {name!r} had no currency when the model learned it. "
+                    f"{style.unchecked!r} was taken to be in the same one as those numbers."
+                )
+        values = self._on_one_scale(name, text, values)
         self._count(name, text, np.isnan(values))
         return values
+
+    def _style(self, name: str) -> Measure:
+        if name not in self._styles:
+            settle = partial(self.evidence.mark, name)
+            style = self._styles[name] = Measure(self.evidence.own_mark(name), settle=settle)
+            if learned := self.evidence.learned:
+                knows_unit = name in learned.fractions
+                style.unit = learned.units.get(name, "" if knows_unit else None)
+                style.takes_any_currency = not knows_unit
+        return self._styles[name]
+
+    def _on_one_scale(self, name: str, text: pd.Series | None, values: Floats) -> Floats:
+        """`15%` is 0.15, so among numbers such as 15 it is stray."""
+        learned = self.evidence.learned
+        signed = np.zeros(len(values), bool)
+        if text is not None:
+            signed = text.str.contains(PERCENT, regex=False).to_numpy(bool)
+        if learned and learned.units.get(name) == PERCENT and not are_fractions(values[~signed]):
+            self._doubts[name] = (
+                f"Column {name!r} held percentages, and now has numbers above 2, which count as "
+                "more than 200%. Write 15% or 0.15, not 15."
+            )
+        if not signed.any():
+            return values
+        if learned.fractions.get(name, True) if learned else are_fractions(values[~signed]):
+            return values
+        self._styles[name].unit = (self._styles[name].unit or "").replace(PERCENT, "")
+        return np.where(signed, np.nan, values)
 
     def _dates(self, column: pd.Series) -> Array:
         if column.dtype.kind == "M":
@@ -105,7 +147,7 @@ class ValueReader:
                 self._day_first[name] = order
             return order
 
-        dates = read_dates(text, is_day_first)
+        dates = read_dates(text, is_day_first, self.evidence.date_order == "ymd")
         self._count(name, text, np.isnat(dates))
         return dates
 
@@ -120,6 +162,6 @@ class ValueReader:
             self._examples.setdefault(name, f"{strays.iloc[0][:40]!r} in row {strays.index[0]}")
 
 
-def _category(text: str) -> str | None:
-    key = spelling_key(text)
+def _category(keeps_case: bool, text: str) -> str | None:
+    key = spelling_key(text, keeps_case)
     return None if key in ("", "?") else key
