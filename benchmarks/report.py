@@ -41,7 +41,7 @@ def flips_listed(items: pd.DataFrame, y: Ints, rng: np.random.Generator) -> dict
 def missing_class_found(items: pd.DataFrame, y: Ints, truth: Ints, missing: int) -> float:
     if y.max() < 2:
         return np.nan
-    groups = fitted(items, np.where(y == missing, -1, y)).groups
+    groups = fitted(items, np.where(y == missing, -1, y)).clusters
     return float(any(np.mean(truth[group.rows] == missing) > 0.5 for group in groups))
 
 
@@ -49,7 +49,7 @@ def one_draw(kind: str, items: pd.DataFrame, truth: Ints, seed: int) -> dict[str
     rng = np.random.default_rng(seed)
     y = keep_few_labels(kind, truth, rng)
     found = missing_class_found(items, y, truth, rng.integers(y.max() + 1))
-    groups = {"missing class": found, "groups, none missing": len(fitted(items, y).groups)}
+    groups = {"missing class": found, "groups, none missing": len(fitted(items, y).clusters)}
     return flips_listed(items, y, rng) | groups
 
 

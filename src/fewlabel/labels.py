@@ -174,12 +174,14 @@ def as_picked(picked: Any, items: int) -> Array:
 def as_groups(groups: Any, picked: Array) -> Ints:
     """A number for each item's group. An item that is in none is a group of its own.
 
+    So is one that was drawn at random: it has the same labelled siblings as any prediction.
     Corrections were chosen for being wrong, so they teach the model but never test it.
     """
     numbers = np.arange(len(picked))
     if groups is not None:
         names = _for_each("groups", groups, len(picked))
-        numbers = np.where(is_labeled(names, None), len(picked) + pd.factorize(names)[0], numbers)
+        in_group = is_labeled(names, None) & (picked != RANDOM)
+        numbers = np.where(in_group, len(picked) + pd.factorize(names)[0], numbers)
     return np.where(picked == CORRECTED, TRAINING_ONLY, numbers)
 
 

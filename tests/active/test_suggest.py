@@ -32,7 +32,7 @@ def test_a_batch_holds_no_labelled_item_and_no_near_copies(strategy):
     original = np.arange(40 * len(x)) % len(x)
     copies = x[original] + np.random.default_rng(0).normal(0, 0.01, (len(original), 8))
     labels = np.r_[y, np.full(len(original) - len(y), -1)]
-    rows = fewlabel.suggest(copies, labels, n=50, strategy=strategy).rows
+    rows = fewlabel.suggest(copies, labels, n=50, strategy=strategy, random_share=0).rows
     assert sorted(original[rows]) == list(np.flatnonzero(y < 0))
 
 
@@ -51,6 +51,13 @@ def test_a_check_sample_gives_every_unlabelled_item_the_same_chance():
     counts = np.bincount(np.concatenate([rows for rows, _ in draws]), minlength=100)
     assert (counts[0], counts[99]) == (0, 0)
     assert counts[1:90].mean() == pytest.approx(counts[90:99].mean(), abs=4)
+
+
+def test_the_random_items_of_a_batch_are_as_often_copies_as_any():
+    x = np.r_[np.zeros((750, 3)), np.random.default_rng(0).normal(size=(250, 3))]
+    rows, picked = fewlabel.suggest(x, n=200)
+    assert np.mean(rows[picked == "random"] < 750) == pytest.approx(0.75, abs=0.15)
+    assert np.sum(rows[picked == "informative"] < 750) == 0
 
 
 def test_the_measures_of_doubt_follow_their_formulas():

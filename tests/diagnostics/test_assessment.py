@@ -124,6 +124,22 @@ def test_a_class_that_nobody_met_is_unchecked():
     assert (kinds(found, known), found.accept) == (["coverage"], [])
 
 
+def test_many_labels_of_each_class_rule_out_one_that_nobody_met():
+    x, truth, probabilities = world(0, apart=8)
+    few, many = (
+        assessed(x, truth, probabilities, first_of_each(truth, [n] * 3))[0] for n in (8, 150)
+    )
+    assert (few.unchecked > 0.1, few.accept) == (True, [])
+    assert (many.unchecked, many.estimate.low > 0.95, many.accept[0].count) == (0, True, 1550)
+
+
+def test_a_few_last_items_need_not_hold_every_class():
+    x, truth, probabilities = world(0, apart=8, items=100)
+    found, rest = assessed(x, truth, probabilities, np.arange(99))
+    assert not list(cautions(found, "abc", np.bincount(truth[rest], minlength=3)))
+    assert [figures.recall is None for figures in found.per_class].count(True) == 2
+
+
 def test_taking_a_classs_labels_away_lowers_the_promise():
     x, truth, probabilities = world(0, apart=5)
     whole, _ = assessed(x, truth, probabilities, first_of_each(truth, [12, 12, 12]))
@@ -155,7 +171,7 @@ def test_a_class_that_is_never_predicted_may_be_large_if_labels_were_chosen_by_c
     probabilities /= probabilities.sum(1, keepdims=True)
     found, _ = assessed(x, truth, probabilities, first_of_each(truth, [35, 35, 10]))
     assert found.estimate.low < 0.5 < found.estimate.high
-    assert found.per_class[2].count.high > 900
+    assert found.per_class[2].count.high > 700
 
 
 @pytest.mark.parametrize("unfair", ["informative", "corrected"])

@@ -51,8 +51,8 @@ def test_flipped_labels_are_listed(method):
 
 def test_a_class_with_no_label_is_shown_as_a_group():
     x, y, truth = blobs(size=60, classes=4, labels=6)
-    assert not findings(x, y).groups
-    (group,) = findings(x, np.where(y == 3, -1, y)).groups
+    assert not findings(x, y).clusters
+    (group,) = findings(x, np.where(y == 3, -1, y)).clusters
     assert (set(truth[group.rows]), group.size) == ({3}, 60)
 
 

@@ -64,6 +64,13 @@ def test_the_estimator_and_compare_keep_groups_together_too():
     assert errors[0].runs["inductive"][0] < 25 < errors[1].runs["inductive"][0]
 
 
+def test_a_check_sample_counts_row_by_row_whatever_the_groups():
+    table, _ = noisy_table(labelled=150)
+    table["source"], table["picked"] = list("abc") * 200, ["random"] * 150 + [""] * 450
+    estimate = fewlabel.fit(table, group="source").estimate
+    assert estimate.high - estimate.low < 0.15
+
+
 def test_a_column_that_all_rows_share_is_no_group():
     table, _ = noisy_table()
     table["shop"] = [f"S{number % 12}" for number in range(len(table))]

@@ -119,8 +119,8 @@ class Adviser:
         """Random items are spread evenly, so that a half-filled batch has its share of them."""
         turns = np.arange(len(taken), min(len(taken) + size, len(self.points)))
         is_random = random_is_due(turns, random_share)
-        chance = self.random_order[~np.isin(self.random_order, taken)]
-        random = self._distinct(chance, is_random.sum(), taken)
+        # Passing over near-copies here would make some items likelier to be drawn than others.
+        random = self.random_order[~np.isin(self.random_order, taken)][: is_random.sum()]
         informative = self.informative((~is_random).sum(), belief, np.r_[taken, random], strategy)
         places = np.r_[turns[is_random][: len(random)], turns[~is_random][: len(informative)]]
         picked = np.array([RANDOM] * len(random) + [INFORMATIVE] * len(informative), object)

@@ -39,7 +39,7 @@ def choose_items(
     if len(labels) != items.shape[0]:
         raise InputError(f"There are {items.shape[0]} items but {len(labels)} labels in y.")
     known = is_labeled(labels, unlabeled)
-    if strategy == RANDOM:  # Passing over near-copies would make some items likelier than others.
+    if strategy == RANDOM:  # This needs no model, and so no encoding.
         rows = check_random_state(random_state).permutation(np.flatnonzero(~known))[:n]
         return Suggestions(rows, np.full(len(rows), RANDOM, object))
     labels = np.where(known, labels.astype(object), np.array(None))

@@ -103,9 +103,6 @@ class AutoClassifier(Method):
     def restore(self, network: None) -> None:
         self.predictor_.restore()
 
-    def _needs_sorted_codes(self) -> bool:
-        return False
-
     def _takes_images(self) -> KeepImages:
         has_time = (self.time_budget or np.inf) >= FEWEST_NETWORK_SECONDS
         return "many" if self.use_unlabeled and has_time else False

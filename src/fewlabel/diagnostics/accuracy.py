@@ -70,22 +70,22 @@ def handicap(sample: Sample) -> float:
 
 
 def estimate_accuracy(
-    checked: float, hoped: float, checks: float, unchecked: Unchecked, basis: str
+    checked: float, at_best: float, checks: float, unchecked: Unchecked, basis: str
 ) -> Estimate:
     """Jeffreys's interval on so many `checks`, for all but the `unchecked` items.
 
-    `checked` is the accuracy that the checks show, and `hoped` the most that they may stand for.
+    `checked` is the accuracy that the checks show, and `at_best` the most that they may stand for.
     """
-    checked, hoped = np.clip([checked, hoped], 0, 1)
+    checked, at_best = np.clip([checked, at_best], 0, 1)
     # Even steps through a distribution stand for draws from it, without their noise.
     steps = (np.arange(len(unchecked.share)) + 0.5) / len(unchecked.share)
     draws = [
         (1 - unchecked.share) * _posterior(rate, checks, steps)
         + unchecked.share * unchecked.accuracy
-        for rate in (checked, hoped)
+        for rate in (checked, at_best)
     ]
     (low, accuracy), high = np.quantile(draws[0], [ENDS[0], 0.5]), np.quantile(draws[1], ENDS[1])
-    if (1 - hoped) * checks < 1:  # Less than one mistake is no evidence against a perfect result.
+    if (1 - at_best) * checks < 1:  # Less than one mistake is no evidence against a perfect result.
         high = np.float64(1)
     return Estimate(float(accuracy), float(low), float(high), basis)
 

@@ -17,7 +17,7 @@ CLASS_MISSED, DRIFT = "class_missed", "drift"
 STRONG_EVIDENCE = 4.0
 """A log Bayes factor. Labels that cover the data reach it less than one time in e^4, or 55."""
 FEWEST_MISSED = 10
-"""A class is missed if it is never predicted, or none of so many held-out labels is found."""
+"""A class is missed if none is found of so many held-out labels, or of so many items due."""
 NAMED, NAMED_COLUMNS = 5, 12
 
 
@@ -49,7 +49,8 @@ def cautions(assessment: Assessment, classes: Sequence[str], predicted: Ints) ->
         )
     labels = np.bincount(sample.truth, minlength=len(classes))
     found = np.bincount(sample.truth, sample.right, len(classes))
-    missed = (predicted == 0) | ((labels >= FEWEST_MISSED) & (found == 0))
+    is_due = predicted.sum() * labels / labels.sum() >= FEWEST_MISSED
+    missed = ((predicted == 0) & is_due) | ((labels >= FEWEST_MISSED) & (found == 0))
     missed[sample.untested] = False
     if missed.any():
         yield Caution(

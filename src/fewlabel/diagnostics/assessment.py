@@ -18,7 +18,7 @@ from fewlabel.diagnostics.accuracy import (
 from fewlabel.diagnostics.coverage import NO_GAPS, Gaps, find_gaps
 from fewlabel.diagnostics.folds import HeldOut
 from fewlabel.diagnostics.per_class import ClassFigures, figures_by_class
-from fewlabel.diagnostics.sample import GIVEN_LABELS, Sample, draw_sample, fair_labels
+from fewlabel.diagnostics.sample import GIVEN_LABELS, Sample, fair_labels, fair_sample
 from fewlabel.diagnostics.unchecked import draw_unchecked
 from fewlabel.labels import RANDOM, UNLABELED
 
@@ -48,6 +48,8 @@ class Assessment:
     held_out: HeldOut | None = None
     gaps: Gaps = NO_GAPS
     sample: Sample | None = None
+    unchecked: float = 0.0
+    """With 90% certainty, the labels speak for all but this share of the predictions."""
     labels_needed: int | None = None
     """How many more random labels would narrow the interval to five points either way."""
 
@@ -71,32 +73,32 @@ def assess(
     rows = unlabeled if unlabeled.any() else slice(None)
     predicted = np.bincount(probabilities.argmax(1)[rows], minlength=probabilities.shape[1])
     shares = predicted / predicted.sum()
-    if (sample := draw_sample(held_out, codes, picked, shares)) is None:
+    if (sample := fair_sample(held_out, codes, picked, shares)) is None:
         has_fair = fair_labels(picked[~unlabeled])[1].any()
         return Assessment(note=TOO_FEW_LABELS if has_fair else NO_FAIR_SAMPLE, held_out=held_out)
 
     rng = np.random.default_rng(0)
     gaps = find_gaps(held_out, codes, sample.used) if sample.basis == GIVEN_LABELS else NO_GAPS
     unchecked = draw_unchecked(sample, gaps, shares, DRAWS, rng)
+    unchecked.share[:] *= unlabeled.any()
     checked = checked_accuracy(sample, held_out.pool_guesses if is_calibrated else None)
-    hoped = min(1, checked + likely_slips(sample) + handicap(sample) + revised)
+    at_best = min(1, checked + likely_slips(sample) + handicap(sample) + revised)
     # The predicted items are a sample too, whose true accuracy varies by chance.
     checks = 1 / (1 / sample.checks + unlabeled.any() / predicted.sum())
     alone_right = sample.guessed_alone == sample.truth
     lead = sample.weights @ sample.right - sample.weights @ alone_right
     estimate, labels_only = (
-        estimate_accuracy(checked - less, hoped - less, checks, unchecked, sample.basis)
+        estimate_accuracy(checked - less, at_best - less, checks, unchecked, sample.basis)
         for less in (0.0, float(lead))
     )
     found = Assessment(estimate, None, labels_only, held_out=held_out, gaps=gaps, sample=sample)
     if unlabeled.any():
-        confidence, gain = probabilities.max(1)[unlabeled], (hoped - checked) / (1 - checked or 1)
+        confidence, gain = probabilities.max(1)[unlabeled], (at_best - checked) / (1 - checked or 1)
         in_hand = np.count_nonzero(picked[~unlabeled] == RANDOM)
         needed = labels_for_margin(estimate.accuracy, checks) - in_hand
         found.unlabeled_helped = beats(sample, alone_right)
         found.per_class = figures_by_class(sample, predicted, unchecked, gain, rng)
-        found.accept = acceptances(
-            sample, confidence, float(np.quantile(unchecked.share, 1 - RISK))
-        )
+        found.unchecked = float(np.quantile(unchecked.share, 1 - RISK))
+        found.accept = acceptances(sample, confidence, found.unchecked)
         found.labels_needed = int(np.clip(needed, 0, len(confidence)))
     return found

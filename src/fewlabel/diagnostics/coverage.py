@@ -53,7 +53,8 @@ class Gaps(NamedTuple):
         return is_gap * rng.choice(self.shares, count, p=self.chances)
 
 
-NO_GAPS = Gaps(np.zeros(1), np.ones(1), -np.inf)
+NO_GAPS = Gaps(np.zeros(1), np.ones(1), 0.0)
+"""For when there was nothing to scan."""
 
 
 def find_gaps(held_out: HeldOut, codes: Ints, used: Mask) -> Gaps:

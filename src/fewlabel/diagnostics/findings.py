@@ -22,7 +22,7 @@ CLOSE_CALL = 1 / 3
 """The model is torn if the second class is at least this fraction as likely as the first."""
 
 
-class Confusion(NamedTuple):
+class ConfusedPair(NamedTuple):
     first: int
     second: int
     torn: int
@@ -31,7 +31,7 @@ class Confusion(NamedTuple):
     """Given labels that, while hidden, were guessed as the other of the two."""
 
 
-class Group(NamedTuple):
+class Cluster(NamedTuple):
     rows: Ints
     """Those of its items that are on the map, the most typical first."""
     size: int
@@ -43,9 +43,9 @@ class Findings:
     probabilities: Floats
     mapped: Ints
     places: Floats
-    confusions: list[Confusion]
+    confusions: list[ConfusedPair]
     least_sure: Ints
-    groups: list[Group]
+    clusters: list[Cluster]
     checked: int
     label_issues: list[LabelIssue]
 
@@ -62,14 +62,14 @@ def examine(
     """`x` holds both sets of `rows_to_examine`. `guesses` are for the held-out rows `tested`."""
     confidence, unlabeled = probabilities.max(1), np.flatnonzero(codes == UNLABELED)
     labeled, sampled = rows_to_examine(codes)
-    mapped, places, groups = _chart(x, labeled, sampled, confidence)
+    mapped, places, clusters = _chart(x, labeled, sampled, confidence)
     return Findings(
         probabilities=probabilities,
         mapped=mapped,
         places=places,
         confusions=_confusions(probabilities, tested, guesses, codes),
         least_sure=unlabeled[np.argsort(confidence[unlabeled], kind="stable")[:LEAST_SURE]],
-        groups=[Group(rows, len(rows) * len(unlabeled) // len(sampled)) for rows in groups],
+        clusters=[Cluster(rows, len(rows) * len(unlabeled) // len(sampled)) for rows in clusters],
         checked=len(tested),
         label_issues=find_label_issues(tested, guesses, codes),
     )
@@ -83,13 +83,13 @@ def _chart(
     kept = sample_rows(np.arange(len(labeled)), MAPPED_LABELED + MAPPED_UNLABELED - len(unlabeled))
     on_map = np.r_[len(labeled) : len(x), kept]  # The labelled are drawn last, and so on top.
     rows, graph = np.r_[labeled, unlabeled][on_map], Graph(points[on_map])
-    groups = unlabeled_clusters(graph, points[: len(labeled)], confidence[rows])[:GROUPS]
-    return rows, flat_map(graph), [rows[group] for group in groups]
+    clusters = unlabeled_clusters(graph, points[: len(labeled)], confidence[rows])[:GROUPS]
+    return rows, flat_map(graph), [rows[cluster] for cluster in clusters]
 
 
 def _confusions(
     probabilities: Floats, tested: Ints, guesses: Floats, codes: Ints
-) -> list[Confusion]:
+) -> list[ConfusedPair]:
     def close_calls(part: slice) -> Ints:
         block = probabilities[part][codes[part] == UNLABELED]
         top_two = np.argpartition(block, -2, axis=1)[:, -2:]
@@ -99,7 +99,7 @@ def _confusions(
     torn = _count_pairs(np.concatenate(parallel_map(close_calls, blocks(*probabilities.shape))))
     guessed = np.column_stack([codes[tested], guesses.argmax(1)])
     mistaken = _count_pairs(guessed[guessed[:, 0] != guessed[:, 1]])
-    pairs = [Confusion(*pair, torn[pair], mistaken[pair]) for pair in sorted({*torn, *mistaken})]
+    pairs = [ConfusedPair(*pair, torn[pair], mistaken[pair]) for pair in sorted({*torn, *mistaken})]
     return sorted(pairs, key=lambda pair: (-pair.torn, -pair.mistaken))[:PAIRS]
 
 

@@ -60,7 +60,8 @@ def figures_by_class(
     columns = (hits / np.maximum(predicted, 1), hits / np.maximum(counts, 1), counts)
     figures = [ClassFigures(*three) for three in zip(*map(_intervals, columns), strict=True)]
     for code in np.flatnonzero(predicted == 0):
-        figures[code] = figures[code]._replace(precision=None)
+        recall = figures[code].recall if np.median(counts[:, code]) else None
+        figures[code] = figures[code]._replace(precision=None, recall=recall)
     for code in sample.untested:
         figures[code] = ClassFigures()
     return figures

@@ -75,7 +75,7 @@ def fair_labels(picked: Array) -> tuple[str, Mask]:
     return (RANDOM_SAMPLE, random) if is_enough else (GIVEN_LABELS, fair)
 
 
-def draw_sample(held_out: HeldOut, codes: Ints, picked: Array, shares: Floats) -> Sample | None:
+def fair_sample(held_out: HeldOut, codes: Ints, picked: Array, shares: Floats) -> Sample | None:
     """None if no fair label was held out. `shares` are the classes' shares of the predictions."""
     labeled = np.flatnonzero(codes != UNLABELED)
     basis, is_fair = fair_labels(picked[labeled])

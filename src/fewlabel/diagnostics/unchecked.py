@@ -8,12 +8,15 @@ from fewlabel.arrays import Floats
 from fewlabel.diagnostics.coverage import Gaps
 from fewlabel.diagnostics.sample import RANDOM_SAMPLE, Sample
 
-GAP_PRIOR_BY_CLASS, GAP_PRIOR_BY_CHANCE = 0.3, 0.05
+GAP_PRIOR_BY_CLASS, GAP_PRIOR_BY_CHANCE = 0.5, 0.05
 """The chance of a gap before the labels are looked at. Someone who labels class by class can
 overlook a class, which rows taken as they come seldom do."""
-HIDDEN_CLASS = 0.16
+HIDDEN_CLASS = 0.3
 """The chance that such a person has overlooked a class which lies in among the others, and so
 leaves no gap. Two classes are most often yes and no, with no room for a third."""
+LABELS_TO_NOTICE = 150
+"""With every item that they look at, they may come upon that class. So many labels make it e times
+less likely that they have not."""
 SIZE_CONCENTRATION = 2
 """Of the Dirichlet prior on the size of an untested class: mostly a third to twice the mean."""
 
@@ -38,11 +41,13 @@ def draw_unchecked(
         return Unchecked(np.zeros(count), accuracy)
     if not sample.by_class:
         return Unchecked(gaps.draw(GAP_PRIOR_BY_CHANCE, count, rng), accuracy)
-    unknown = gaps.draw(GAP_PRIOR_BY_CLASS, count, rng)
+    unnoticed = np.exp(-len(sample.truth) / LABELS_TO_NOTICE)
+    unknown = gaps.draw(max(GAP_PRIOR_BY_CLASS * unnoticed, GAP_PRIOR_BY_CHANCE), count, rng)
     if untested:  # With one label a class is predicted too seldom, so that is only a floor.
         sizes = _sizes(untested, classes - untested, count, rng)
         unknown += np.maximum(sizes, shares[sample.untested].sum())
-    unmet = (rng.random(count) < HIDDEN_CLASS * (classes > 2)) * _sizes(1, classes, count, rng)
+    chance = HIDDEN_CLASS * unnoticed * (classes > 2)
+    unmet = (rng.random(count) < chance) * _sizes(1, classes, count, rng)
     return Unchecked(np.minimum(unknown + unmet, 1), accuracy * unknown / (unknown + unmet + 1e-12))
 
 

@@ -92,7 +92,7 @@ def render_report(result: dict[str, Any], findings: Findings, dataset: Dataset) 
         findings=findings,
         by_size=_by_size(classes),
         dots=_dots(findings, dataset, classes),
-        group_places=[_middle(findings, group.rows) for group in findings.groups],
+        group_places=[_middle(findings, group.rows) for group in findings.clusters],
     )
     return Report(FIRST_LINE + page)
 

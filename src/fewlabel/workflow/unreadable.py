@@ -19,7 +19,7 @@ from fewlabel.io.images import UnreadableImages
 from fewlabel.methods.base import Method
 
 NAMED = 5
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 
 
 class Fault(NamedTuple):
@@ -37,7 +37,7 @@ class SetAside:
         self.faults: dict[int, Fault] = {}
         """By row, and in the rows' order."""
 
-    def around(self, work: Callable[[], Result]) -> Result:
+    def around(self, work: Callable[[], Outcome]) -> Outcome:
         """Try `work`, which leaves out `rows`, until it meets no more unreadable images.
 
         The encoders find these only once they have finished and kept all the others.
@@ -93,12 +93,15 @@ def predict_readable(
 
 
 def on_readable(
-    dataset: Dataset, work: Callable[[Dataset], Result], notes: list[str], every_class: bool = False
-) -> tuple[Result, SetAside]:
+    dataset: Dataset,
+    work: Callable[[Dataset], Outcome],
+    notes: list[str],
+    every_class: bool = False,
+) -> tuple[Outcome, SetAside]:
     """What `work` makes of the readable items. With `every_class`, each must keep a label."""
     aside = SetAside(dataset.items, dataset.source.parent if dataset.table else dataset.source)
 
-    def on_the_rest() -> Result:
+    def on_the_rest() -> Outcome:
         if 2 * len(aside.faults) > len(aside.rows):
             files = _listed([*aside.faults.values()])
             raise InputError(
