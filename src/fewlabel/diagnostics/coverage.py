@@ -28,6 +28,8 @@ CENTRES, AXES = 120, 4
 """Regions grow around so many items, and from both ends of so many principal axes."""
 NEIGHBORS, SMOOTHING_STEPS = 10, 8
 """Averaged so with their neighbours, items gather in their clusters, whatever shape those have."""
+MOST_INSIDE = 0.98
+"""No region is taken to hold all of a class, or one stray label would prove a gap there."""
 MOST_LABELS = 500
 """More would only find flaws in the model's probabilities."""
 FEWEST_ITEMS = 50
@@ -69,7 +71,7 @@ def find_gaps(held_out: HeldOut, codes: Ints, used: Mask) -> Gaps:
     classes = held_out.pool_guesses.shape[1]
     labels = np.bincount(codes[held_out.rows[one_a_group]], minlength=classes)
     memberships = [sharpen(held_out.pool_guesses, power) + 1e-6 for power in POWERS]
-    memberships = [membership / membership.sum(0) for membership in memberships]
+    memberships = [MOST_INSIDE * membership / membership.sum(0) for membership in memberships]
 
     evidence = []
     for orders in _orders(points, confidence, items):

@@ -11,7 +11,7 @@ from fewlabel.diagnostics.sample import RANDOM_SAMPLE, Sample
 GAP_PRIOR_BY_CLASS, GAP_PRIOR_BY_CHANCE = 0.5, 0.05
 """The chance of a gap before the labels are looked at. Someone who labels class by class can
 overlook a class, which rows taken as they come seldom do."""
-HIDDEN_CLASS = 0.3
+HIDDEN_CLASS = 0.35
 """The chance that such a person has overlooked a class which lies in among the others, and so
 leaves no gap. Two classes are most often yes and no, with no room for a third."""
 LABELS_TO_NOTICE = 150
