@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from fewlabel.encode.hub.pretrained import RECIPE, Pretrained
+from fewlabel.encode.hub.pretrained import Pretrained
 from fewlabel.store.cache import VectorCache
 from fewlabel.store.digests import digest
 
@@ -22,7 +22,7 @@ def _empty_cache(tmp_path, monkeypatch):
 class Counting(Pretrained):
     """A number's vector is that number many times. `encoded` lists those not found in the cache."""
 
-    what, name, local, revision, recipe = "numbers", "counting", False, "first", RECIPE
+    what, name, local, revision, recipe = "numbers", "counting", False, "first", 2
     _needed_files = _load = None
 
     def __init__(self, before_each=lambda number: None):

@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from huggingface_hub.utils import are_progress_bars_disabled
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from sentence_transformers import SentenceTransformer
 
 from fewlabel import InputError
-from fewlabel.encode.hub import layers, pretrained
+from fewlabel.encode.hub import layers
 from fewlabel.encode.hub.pretrained import Pretrained
 from fewlabel.encode.image.photos import SMALL_MODEL, PhotoModel
 from fewlabel.encode.reduce import unit_rows
@@ -157,12 +158,57 @@ VISION_MODELS = {
 
 
 @pytest.mark.parametrize("kind", VISION_MODELS)
-def test_any_vision_model_is_summed_up_in_its_own_way(tmp_path, kind, tolerance):
+def test_the_second_recipe_keeps_its_squeezing_and_its_pooling(tmp_path, kind, tolerance):
     config, summary = VISION_MODELS[kind]
-    model = save_vision_model(tmp_path, config, image_mean=[0.5] * 3, image_std=[0.25] * 3)
+    model = save_vision_model(tmp_path, config, image_mean=[0.5] * 3, image_std=[0.25] * 3, size=9)
     photos = pictures(3, tuple(np.broadcast_to(getattr(config, "image_size", 224), 2).tolist()))
     expected = summary(model(as_tensor(photos, 0.5, 0.25)).last_hidden_state).detach()
-    assert distance(PhotoModel(tmp_path)(photos, "cpu"), expected) < tolerance
+    saved = PhotoModel(tmp_path)
+    saved.recipe = 2
+    assert distance(saved(photos, "cpu"), expected) < tolerance
+
+
+SQUARE = {"height": 32, "width": 32}
+TOWER = {"image_size": 32, "patch_size": 8, **TINY}
+TOWERS = {"vision_config": TOWER, "text_config": TINY | {"vocab_size": 9}}
+OWN_WAYS = {
+    "EfficientNet": (
+        {"width_coefficient": 0.1, "depth_coefficient": 0.1, "hidden_dim": 128},
+        {"size": SQUARE, "rescale_offset": True, "include_top": True},
+    ),
+    "MobileViT": (
+        {"hidden_sizes": [8] * 3, "neck_hidden_sizes": [8] * 7},
+        {"size": {"shortest_edge": 72}, "crop_size": {"height": 64, "width": 64}},
+    ),
+    "CLIP": (TOWERS, {"size": {"shortest_edge": 32}, "crop_size": SQUARE}),
+    "Siglip": (TOWERS, {"size": SQUARE}),
+    "Beit": (TOWER, {"size": SQUARE}),
+    "ViT": (TOWER, {"size": SQUARE}),
+    "ConvNext": ({"hidden_sizes": [8] * 4, "depths": [1] * 4}, {"do_resize": False}),
+}
+
+
+@pytest.mark.usefixtures("_float32")
+@pytest.mark.parametrize("family", OWN_WAYS)
+def test_a_vision_model_gets_its_own_processor_and_pooling(tmp_path, family):
+    sizes, settings = OWN_WAYS[family]
+    model = transformers.AutoModel.from_config(getattr(transformers, f"{family}Config")(**sizes))
+    processor = getattr(transformers, f"{family}ImageProcessorPil")(**settings)
+    for weight in model.parameters():  # As first drawn, some give every photo the same vector.
+        if weight.ndim > 1:
+            torch.nn.init.kaiming_normal_(weight)
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.reset_parameters()
+    model.eval().save_pretrained(tmp_path)
+    processor.save_pretrained(tmp_path)
+    photos = [*pictures(2, (90, 60)), *pictures(1, (40, 70))]
+    forward = getattr(model, "get_image_features", model)
+    outputs = [forward(**processor(Image.fromarray(p), return_tensors="pt")) for p in photos]
+    pooled = [o.last_hidden_state[:, 0] if family == "ViT" else o.pooler_output for o in outputs]
+    expected = torch.cat(pooled).detach().numpy()
+    assert distance(expected, expected[::-1]) > 1e-3
+    assert distance(PhotoModel(tmp_path)(photos, "cpu"), expected) < 1e-4
 
 
 @pytest.mark.usefixtures("_float32")
@@ -221,25 +267,42 @@ def test_a_model_with_parts_missing_is_refused(text_folder, tmp_path):
         PhotoModel(tmp_path / "vit")(pictures(1), "cpu")
 
 
-@needs_models
-def test_a_downloaded_model_needs_no_hub_and_no_other_revision_will_do(monkeypatch):
-    model, asked = TextModel(ENGLISH_MODEL), []
-    model(["This makes sure that all of it is on the machine."], "cpu")
-    monkeypatch.setattr(pretrained, "hub_has", lambda *what: asked.append(what))
-    assert model(["new"], "cpu").shape == (1, 384)
-    assert not asked
-    model.revision = "0" * 40
-    with pytest.raises(InputError, match=f"{ENGLISH_MODEL}.*revision 0{{40}} is not on this"):
-        model(["new"], "cpu")
+@pytest.mark.parametrize(
+    "change", [{"num_hidden_layers": 2}, {"intermediate_size": 8}, {"model_type": "distilbert"}]
+)
+@pytest.mark.parametrize("folder", ["model", "bare"])
+def test_a_text_model_whose_weights_do_not_fit_is_refused(text_folder, folder, change):
+    edit(text_folder.with_name(folder) / "config.json", **change, n_heads=2)
+    with pytest.raises(InputError, match="its weights lack"):
+        TextModel(text_folder.with_name(folder))(["a"], "cpu")
 
 
-def test_a_folder_does_not_stand_in_for_the_hub_model_of_its_name(photo_folder, monkeypatch):
-    monkeypatch.chdir(photo_folder.parent)
-    monkeypatch.setattr(pretrained, "hub_has", lambda *_: False)
-    model = PhotoModel(photo_folder)
-    model.name, model.local = photo_folder.name, False
-    with pytest.raises(InputError, match="a folder of that name"):
-        model(pictures(1), "cpu")
+def test_a_transformer_may_lie_in_a_folder_of_its_own(text_folder):
+    expected = TextModel(text_folder)(["a b"], "cpu")
+    modules = json.loads((text_folder / "modules.json").read_text())
+    own = [
+        file for file in text_folder.glob("*.*") if not file.name.startswith(("modu", "config_"))
+    ]
+    (text_folder / "0_BERT").mkdir()
+    for file in own:
+        shutil.move(file, text_folder / "0_BERT")
+    modules[0]["path"] = "0_BERT"
+    (text_folder / "modules.json").write_text(json.dumps(modules))
+    assert TextModel(text_folder)(["a b"], "cpu") == pytest.approx(expected)
+
+
+def test_loading_a_model_leaves_the_process_as_it_was(text_folder, capsys):
+    def state():
+        logging = transformers.utils.logging
+        bars = logging.is_progress_bar_enabled(), are_progress_bars_disabled()
+        return logging.get_verbosity(), bars, torch.get_rng_state().tolist()
+
+    bare = text_folder.with_name("bare")
+    transformers.BertModel.from_pretrained(bare, add_pooling_layer=False).save_pretrained(bare)
+    before, _ = state(), capsys.readouterr()
+    TextModel(bare)(["a"], "cpu")
+    assert state() == before
+    assert not capsys.readouterr().err
 
 
 def test_no_code_in_a_models_files_is_run(text_folder, tmp_path):

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -19,6 +20,19 @@ class FewlabelWarning(UserWarning):
 
 def warn(message: str, stacklevel: int = 2) -> None:
     warnings.warn(message, FewlabelWarning, stacklevel=stacklevel + 1)  # noqa: TID251
+
+
+def has_torch() -> bool:
+    return find_spec("torch") is not None
+
+
+def require_torch(what: str) -> None:
+    if not has_torch():
+        raise InputError(
+            f"{what} needs PyTorch, which is not installed: it has no recent build for Intel Macs. "
+            "Use another machine. Here, `auto` and the methods without a network work on numbers, "
+            "dates, categories and pixels (--encoder pixels)."
+        )
 
 
 def unknown_name(what: str, name: object, valid: Iterable[object]) -> InputError:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
+from fewlabel.errors import require_torch
 from fewlabel.graph.ranking import lift_points, lift_queries
 from fewlabel.runtime.parallel import blocks
 
@@ -24,6 +25,7 @@ def accelerator_for(pairs: int, name: str) -> "torch.device | None":
     """The device that is to compare so many pairs of a query and a point; None is the processor."""
     if name == "cpu" or (name == "auto" and (pairs < FEWEST_PAIRS or not _may_have_gpu())):
         return None
+    require_torch(f"The device {name!r}")
     from fewlabel.runtime.devices import find_device
 
     device = find_device(name)

@@ -32,7 +32,8 @@ _UNREAD_SUFFIXES = (
 )
 IMAGE_SUFFIXES = _READ_SUFFIXES + _UNREAD_SUFFIXES
 # Pillow goes by content, not by name, and for some other formats it starts outside programs.
-_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF", "HEIF", "JPEG2000")
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF", "JPEG2000")
+_HEIC_SUFFIXES = (".heic", ".heif", ".hif")
 DEEPEST_WHITE = 65_535
 _DIM = 2**12
 """On its own, a 16-bit file is taken to use fewer bits only if it stays below this."""
@@ -150,9 +151,9 @@ def as_shown(image: Image, white: int | None = None) -> Image:
 @contextmanager
 def _opened(path: str | Path) -> Iterator[Image]:
     """The image, not yet decoded. Whatever then goes wrong with it is `UnreadableImages`."""
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
-    _register_heic()
+    formats = (*_FORMATS, "HEIF") if _register_heic() else _FORMATS
     # Our own limit decides what is too large, and odd metadata is nothing to act on.
     for category in (Image.DecompressionBombWarning, UserWarning):
         warnings.filterwarnings("ignore", category=category, module=r"PIL\.")
@@ -164,21 +165,30 @@ def _opened(path: str | Path) -> Iterator[Image]:
             raise UnreadableImages(
                 {str(path): f"{file.suffix} is not read: save it as JPEG or PNG"}
             )
-        with Image.open(file, formats=_FORMATS) as image:
+        with Image.open(file, formats=formats) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image
     except (MemoryError, UnreadableImages):
         raise
     except Exception as error:  # Each of Pillow's decoders has errors of its own.
+        is_heic = file.suffix.lower() in _HEIC_SUFFIXES
+        if is_heic and isinstance(error, UnidentifiedImageError) and "HEIF" not in formats:
+            raise InputError(
+                f"{path} is a HEIC photo. To read those, run: pip install pillow-heif"
+            ) from error
         raise UnreadableImages({str(path): why_unreadable(error)}) from error
 
 
 @cache
-def _register_heic() -> None:
-    from pillow_heif import register_heif_opener
-
+def _register_heic() -> bool:
+    """Whether the optional decoder is installed."""
+    try:
+        from pillow_heif import register_heif_opener
+    except ModuleNotFoundError:
+        return False
     register_heif_opener()
+    return True
 
 
 def _upright(image: Image) -> Image:

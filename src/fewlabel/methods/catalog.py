@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from fewlabel.errors import InputError, unknown_name
+from fewlabel.errors import InputError, require_torch, unknown_name
 
 VECTORS = "tables, texts, images (as vectors)"
 PIXELS = "tables, texts, images (as pixels)"
@@ -116,7 +116,11 @@ METHODS = {
 def method_class(name: str) -> type[Any]:
     if name not in METHODS:
         raise unknown_name("method", name, METHODS)
-    return getattr(import_module(METHODS[name].module), METHODS[name].class_name)
+    try:
+        return getattr(import_module(METHODS[name].module), METHODS[name].class_name)
+    except ModuleNotFoundError:
+        require_torch(f"The method {name}")
+        raise
 
 
 def listed_name(cls: type) -> str | None:

@@ -27,6 +27,19 @@ def showing_progress() -> Iterator[None]:
 
 
 @contextmanager
+def paused() -> Iterator[None]:
+    """Leave the terminal to another library's bars."""
+    if (display := _display.get()) is None or not display.live.is_started:
+        yield
+        return
+    display.stop()
+    try:
+        yield
+    finally:
+        display.start()
+
+
+@contextmanager
 def stage(description: str) -> Iterator[Callable[[float], None]]:
     """A bar for one stage of work. Call what it yields with the share that is done."""
     display = _display.get()

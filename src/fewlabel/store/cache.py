@@ -64,8 +64,8 @@ class VectorCache:
         except (OSError, sqlite3.Error) as error:
             self.writable = False
             warn(
-                f"Vectors cannot be saved in {self.file.parent} ({error}), so the next run will "
-                "encode them again. Make room there, or set FEWLABEL_CACHE to another folder."
+                f"Vectors cannot be saved ({getattr(error, 'strerror', None) or error}), so the "
+                "next run will encode them again. Make room, or set FEWLABEL_CACHE to a folder."
             )
 
     @contextmanager

@@ -8,6 +8,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fewlabel.errors import InputError
 from fewlabel.store.folders import alone_with, replacing_file
-from fewlabel.store.scratch import remove_leftovers
+from fewlabel.store.scratch import patiently, remove_leftovers
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -105,7 +106,7 @@ def checkpoints(folder: str | Path, every: float = 5.0) -> Iterator[None]:
         _keeping.reset(token)
     for file in filter(Path.exists, keeping.in_use):
         with alone_with(file):
-            file.unlink(missing_ok=True)
+            patiently(partial(file.unlink, missing_ok=True))
     if keeping.in_use:
         with suppress(OSError):  # It may hold those of another run.
             remove_leftovers(keeping.folder)

@@ -16,7 +16,7 @@ from safetensors.numpy import load, save
 from sklearn.base import BaseEstimator
 
 from fewlabel.arrays import Array
-from fewlabel.errors import InputError
+from fewlabel.errors import InputError, require_torch
 from fewlabel.store.digests import digest
 from fewlabel.store.folders import being_replaced, finish_replacing, replacing, starts_with
 
@@ -188,6 +188,7 @@ def _unpack(node: Any, arrays: dict[str, Array], trusted: Sequence[str], version
             return arrays[node["key"]]
         case "object":
             if node["class"] in LOADED_ON_DEMAND:
+                require_torch("This model")
                 import_module(LOADED_ON_DEMAND[node["class"]])
             stored = object.__new__(Stored.by_tag[node["class"]])
             vars(stored).update({k: unpack(v) for k, v in node["state"].items()})

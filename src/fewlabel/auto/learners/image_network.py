@@ -3,6 +3,7 @@
 from fewlabel.auto.learner import StandaloneLearner
 from fewlabel.auto.samples import trial_rows
 from fewlabel.auto.task import Solution, Task
+from fewlabel.errors import has_torch
 from fewlabel.runtime.progress import stage
 
 
@@ -10,7 +11,7 @@ class ImageNetwork(StandaloneLearner):
     name = "graph-distill"
 
     def applies(self, task: Task) -> bool:
-        return task.has_pixels
+        return task.has_pixels and has_torch()
 
     def solve(self, task: Task) -> Solution | None:
         """None if diffusion does not suit the images, or the network had too little time."""

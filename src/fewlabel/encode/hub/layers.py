@@ -1,12 +1,15 @@
 """The arithmetic of pretrained transformers, done in the way that is quickest on each device."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import TypeVar
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fewlabel.encode.hub.model_files import ModelFiles
 from fewlabel.runtime.devices import low_precision
 
 TOKENS_PER_THREAD, MOST_TOKENS = 1024, 32_768
@@ -22,9 +25,23 @@ def tokens_per_batch(device: torch.device) -> int:
     return min(TOKENS_PER_THREAD * torch.get_num_threads(), MOST_TOKENS) if on_cpu else MOST_TOKENS
 
 
+@cache
 def has_onednn(device: torch.device) -> bool:
-    on_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    return on_x86 and torch.backends.mkldnn.is_available()
+    """Its calls are private to PyTorch, so they are used only if they pass a trial."""
+    if device.type != "cpu" or not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        return False
+    weight, x = torch.linspace(-1, 1, 48).view(6, 8), torch.linspace(1, -1, 48).view(2, 3, 8)
+    try:
+        return all(
+            torch.allclose(
+                Linear(weight, bias, gelu, packed=True)(x).float(),
+                Linear(weight, bias, gelu, packed=False)(x).float(),
+                atol=0.05,  # Rounding in bfloat16.
+            )
+            for bias, gelu in ((None, False), (weight[:, 0].clone(), True))
+        )
+    except (AttributeError, RuntimeError, TypeError):
+        return False
 
 
 class Linear:
@@ -34,9 +51,11 @@ class Linear:
     bfloat16, and in float32 calls MKL, which runs at half the speed on AMD's processors.
     """
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> None:
+    def __init__(
+        self, weight: Tensor, bias: Tensor | None, gelu: bool = False, packed: bool | None = None
+    ) -> None:
         self.dtype = low_precision(weight.device) or torch.float32
-        self.gelu, self.packed = gelu, has_onednn(weight.device)
+        self.gelu, self.packed = gelu, has_onednn(weight.device) if packed is None else packed
         self.weight = weight.detach().to(self.dtype).contiguous()
         self.bias = None if bias is None else bias.detach().to(self.dtype)
         if self.packed:
@@ -54,8 +73,13 @@ class Linear:
 class Checkpoint:
     """Layers from a file's weights, by their names."""
 
-    def __init__(self, weights: dict[str, Tensor], heads: int, epsilon: float) -> None:
-        self.weights, self.heads, self.epsilon = weights, heads, epsilon
+    def __init__(self, files: ModelFiles, device: torch.device) -> None:
+        config = files.settings("config.json")
+        self.heads, self.epsilon = config["num_attention_heads"], config["layer_norm_eps"]
+        self.layers = [f"encoder.layer.{at}" for at in range(config["num_hidden_layers"])]
+        # safetensors has its own list of devices, which lacks `mps:0`.
+        weights = load_file(files.path("model.safetensors"))
+        self.weights = {name: weight.to(device) for name, weight in weights.items()}
 
     def pair(self, name: str) -> tuple[Tensor, Tensor]:
         return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
@@ -90,6 +114,10 @@ class Attention:
             weights = (scores if mask is None else scores.add_(mask)).softmax(-1)
             mixed = weights.to(value.dtype) @ value
         else:
+            # MPS misreads slices. `contiguous` would leave the strides of a single token alone.
+            query, key, value = (
+                part.clone(memory_format=torch.contiguous_format) for part in (query, key, value)
+            )
             mixed = functional.scaled_dot_product_attention(query, key, value, mask, scale=1.0)
         return mixed.transpose(1, 2).flatten(2)
 

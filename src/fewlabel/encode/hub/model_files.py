@@ -1,12 +1,18 @@
 """Where a pretrained model's files are: in a folder, in the hub's cache, or on the hub."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
+from fewlabel.runtime.progress import paused
 from fewlabel.store.digests import digest, digest_of_file
+
+UNUSED_WEIGHTS = ("pooler", "mask_token", "num_batches_tracked")
+"""Many a sound model is saved without these, and no vector depends on random numbers in them."""
 
 
 @dataclass(frozen=True)
@@ -14,32 +20,59 @@ class ModelFiles:
     name: str
     revision: str | None
     """A commit on the hub, or None for a folder."""
-    offline: bool
+    offline: bool = False
 
     def path(self, file: str) -> str:
-        """Of a model on the hub."""
+        """The hub's client downloads it if need be, with its own retries and progress bar."""
         from huggingface_hub import hf_hub_download
 
-        return hf_hub_download(
-            self.name, file, revision=self.revision, local_files_only=self.offline
-        )
+        if self.revision is None:
+            return str(Path(self.name, file))
+        with paused():
+            return hf_hub_download(
+                self.name, file, revision=self.revision, local_files_only=self.offline
+            )
 
-    def settings(self, file: str) -> dict[str, Any]:
+    def settings(self, file: str) -> Any:
         return json.loads(Path(self.path(file)).read_bytes())
 
-    def library_options(self) -> dict[str, Any]:
-        """For transformers and sentence-transformers, whose chatter this also turns off."""
+    def download(self, files: Iterable[str]) -> bool:
+        """Whether the hub had to be asked. Its cache also remembers which files a model lacks."""
+        from huggingface_hub import errors, try_to_load_from_cache
+
+        new = [f for f in files if not try_to_load_from_cache(self.name, f, revision=self.revision)]
+        for file in new:
+            try:
+                self.path(file)
+            except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
+                raise
+            except OSError as error:
+                # If a model needs a file that it lacks, the loader will say so.
+                if _status(error) != HTTPStatus.NOT_FOUND:
+                    raise
+        return bool(new)
+
+    @contextmanager
+    def library_options(self) -> Iterator[dict[str, Any]]:
+        """For transformers and sentence-transformers, which are quiet in here but for downloads."""
+        import torch
         from transformers.utils import logging
 
         if self.revision and Path(self.name).is_dir():
             raise ValueError("a folder of that name here would be read in its place")
-        logging.disable_progress_bar()
+        verbosity = logging.get_verbosity()
+        hook = logging.set_tqdm_hook(lambda bar, args, kw: bar(*args, **kw | {"disable": True}))
         logging.set_verbosity_error()
-        return {
-            "revision": self.revision,
-            "local_files_only": self.offline,
-            "trust_remote_code": False,
-        }
+        try:
+            with paused(), torch.random.fork_rng([]):
+                yield {
+                    "revision": self.revision,
+                    "local_files_only": self.offline,
+                    "trust_remote_code": False,
+                }
+        finally:
+            logging.set_verbosity(verbosity)
+            logging.set_tqdm_hook(hook)
 
     @staticmethod
     def weight_options() -> dict[str, Any]:
@@ -51,36 +84,27 @@ class ModelFiles:
             "dtype": "float32",  # On most processors, weights saved in float16 run very slowly.
         }
 
+    def load_whole(self, loader: Any, **options: Any) -> Any:
+        """A model of transformers, which would fill in random numbers where weights do not fit."""
+        model, report = loader.from_pretrained(
+            self.name,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,  # Its own error only points to a log that is off.
+            **self.weight_options() | options,
+        )
+        unfit = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+        if lacking := [key for key in unfit if not any(part in key for part in UNUSED_WEIGHTS)]:
+            raise ValueError(f"its weights lack {min(lacking)} as its config.json describes it")
+        return model
+
 
 def hub_revision(name: str) -> str:
     """The commit of the copy on this machine, or else of the hub's main branch."""
-    config = _cached(name, "config.json", "main")
-    config = config or ModelFiles(name, "main", not hub_has(name, "main")).path("config.json")
-    return Path(config).parent.name
-
-
-def are_cached(name: str, files: Iterable[str], revision: str) -> bool:
-    return all(_cached(name, file, revision) for file in files)
-
-
-def _cached(name: str, file: str, revision: str) -> str | None:
     from huggingface_hub import try_to_load_from_cache
 
-    path = try_to_load_from_cache(name, file, revision=revision)
-    return path if isinstance(path, str) else None
-
-
-def hub_has(name: str, revision: str) -> bool:
-    """One request. Left to find out that the network is down, loaders retry for minutes."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url
-    from huggingface_hub.utils.tqdm import disable_progress_bars
-
-    try:
-        get_hf_file_metadata(hf_hub_url(name, "config.json", revision=revision))
-    except Exception:  # The classes depend on the hub's HTTP library, and all mean the same here.
-        return False
-    disable_progress_bars()  # Downloads follow, and their bars would garble ours.
-    return True
+    config = try_to_load_from_cache(name, "config.json")
+    config = config if isinstance(config, str) else ModelFiles(name, "main").path("config.json")
+    return Path(config).parent.name
 
 
 def folder_revision(folder: Path) -> str:
@@ -88,3 +112,34 @@ def folder_revision(folder: Path) -> str:
     kinds = (".json", ".txt", ".model", ".safetensors", ".bin")
     files = sorted(file for file in folder.rglob("*") if file.suffix in kinds and file.is_file())
     return digest(b"".join(map(digest_of_file, files))).hex()
+
+
+def why_unusable(error: BaseException) -> str:
+    """The cause and the cure, from what the hub's client or a loader raised."""
+    from huggingface_hub import errors
+
+    match error:
+        case errors.GatedRepoError():
+            return "it is gated. Ask for access on its page, and log in with `hf auth login`"
+        case errors.RepositoryNotFoundError() | errors.HFValidationError():
+            return (
+                "there is no such folder, and no such model on the hub. Check the spelling; for a "
+                "private model, log in with `hf auth login`"
+            )
+        case errors.RevisionNotFoundError():
+            return "the hub no longer has that revision"
+        case errors.RemoteEntryNotFoundError():
+            return f"it has no {Path(error.response.url.path).name}"
+        case _ if status := _status(error):
+            is_busy = status >= HTTPStatus.TOO_MANY_REQUESTS
+            cure = "Try again later" if is_busy else "Check the name, and any mirror or proxy"
+            return f"it is not on this machine, and the hub answers HTTP {status}. {cure}"
+        case errors.LocalEntryNotFoundError():
+            return "it is not on this machine, and the hub cannot be reached. Check the network"
+    return str(error).strip().partition("\n")[0][:200].rstrip(".")
+
+
+def _status(error: BaseException) -> int | None:
+    """The hub's answer. A mirror's may come wrapped in an error about the cache."""
+    response = getattr(error, "response", getattr(error.__cause__, "response", None))
+    return None if response is None else response.status_code

@@ -1,8 +1,8 @@
 """Pretrained models by name or folder, and their vectors, each computed once and then cached."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -11,14 +11,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from fewlabel.arrays import Floats
-from fewlabel.encode.hub.model_files import (
-    ModelFiles,
-    are_cached,
-    folder_revision,
-    hub_has,
-    hub_revision,
-)
-from fewlabel.errors import InputError
+from fewlabel.encode.hub.model_files import ModelFiles, folder_revision, hub_revision, why_unusable
+from fewlabel.encode.hub.spot_check import Embed, Outcome, spot_checked
+from fewlabel.errors import InputError, require_torch, warn
 from fewlabel.runtime.parallel import blocks
 from fewlabel.runtime.processes import shared_map, team_at_work, together
 from fewlabel.runtime.progress import stage
@@ -28,35 +23,30 @@ from fewlabel.store.model import Stored
 if TYPE_CHECKING:
     import torch
 
-RECIPE = 2
-"""Raise this with any change to the vectors, and keep the earlier way for the models saved by it.
-
-Recipe 1 reads only the beginning of a text, and takes any vision transformer's first token.
-"""
-
-Outcome = Floats | str
-"""An item's vector, or why it has none."""
 KeyedItems = list[tuple[bytes, Any]]
-Embed = Callable[[Sequence[Any]], Iterator[list[Outcome] | Floats]]
 
 
 class Pretrained(Stored, ABC):
     """A model at a fixed revision. It is loaded only if some item's vector is not in the cache."""
 
     what: ClassVar[str]
+    newest_recipe: ClassVar[int] = 2
+    """Raise this with any change to the vectors, and keep the earlier way for saved models."""
+    revision = ""
 
     def __init__(self, name: str | Path) -> None:
+        require_torch(f"Encoding {self.what}")
         folder = Path(name).expanduser()
-        self.local, self.recipe = folder.is_dir(), RECIPE
+        self.local, self.recipe = folder.is_dir(), self.newest_recipe
         self.name = str(folder.resolve() if self.local else name)
-        self.revision = self._find_revision()
+        with self._naming_faults():
+            self.revision = folder_revision(folder) if self.local else hub_revision(self.name)
 
-    def _find_revision(self) -> str:
-        try:
-            return folder_revision(Path(self.name)) if self.local else hub_revision(self.name)
-        except Exception as error:  # The hub's errors are those of whichever HTTP library it uses.
-            absent = "it is no folder, is not on this machine, and could not be downloaded"
-            raise self._unusable(error if self.local else absent) from error
+    def download(self) -> None:
+        """Make sure now that the model can be had. Otherwise that waits for its first use."""
+        with self._naming_faults():
+            for file in self._needed_files():
+                ModelFiles(self.name, self.revision).path(file)
 
     def _upgrade(self, version: int) -> None:
         if version < 3:
@@ -64,7 +54,7 @@ class Pretrained(Stored, ABC):
 
     @abstractmethod
     def _needed_files(self) -> list[str]:
-        """If these are on the machine, the model is very likely whole and the hub is not asked."""
+        """With these on the machine, the model is very likely whole. The weights come last."""
 
     @abstractmethod
     def _load(self, files: ModelFiles, device: "torch.device") -> Embed:
@@ -142,31 +132,50 @@ class Pretrained(Stored, ABC):
                 yield from outcomes
 
     def _embedder(self, device_name: str) -> Embed:
+        require_torch(f"Encoding {self.what}")
         from fewlabel.runtime.devices import find_device
 
-        device = find_device(device_name)
-        if self.local and self._find_revision() != self.revision:
+        device, cpu = find_device(device_name), find_device("cpu")
+        if self.local and folder_revision(Path(self.name)) != self.revision:
             raise InputError(
                 f"The encoder in {self.name} is missing, or has changed since this model was "
                 "fitted. Put it back, or fit again with --encoder."
             )
         files = ModelFiles(self.name, None if self.local else self.revision, offline=True)
-        if not self.local:
-            if are_cached(self.name, self._needed_files(), self.revision):
-                with suppress(Exception):  # Some rarer file may be lacking.
-                    return self._load(files, device)
-            files = ModelFiles(self.name, self.revision, not hub_has(self.name, self.revision))
-        try:
-            return self._load(files, device)
-        except Exception as error:  # A loader raises whatever its parser or HTTP library does.
-            if files.revision and files.offline and isinstance(error, OSError):
-                absent = "is not on this machine, and could not be downloaded"
-                raise self._unusable(f"its revision {self.revision} {absent}") from error
-            raise self._unusable(error) from error
+        with self._naming_faults():
+            on_cpu = self._load(files, cpu) if self.local else self._load_from_hub(files, cpu)
+        if device == cpu:
+            return on_cpu
+        return partial(spot_checked, partial(self._load, files, device), on_cpu)
 
-    def _unusable(self, cause: Exception | str) -> InputError:
-        summary = str(cause).strip().partition("\n")[0][:200].rstrip(".")
+    def _load_from_hub(self, offline: ModelFiles, device: "torch.device") -> Embed:
+        """Left to find out that the hub is down, a loader would retry for minutes, file by file."""
+        online = ModelFiles(self.name, self.revision)
+        try:
+            is_new = online.download(self._needed_files())
+        except OSError:
+            with suppress(OSError):  # A copied cache does not record which files a model lacks.
+                embed = self._load(offline, device)
+                warn(f"The hub could not confirm that this machine has every file of {self.name}.")
+                return embed
+            raise
+        if not is_new:
+            with suppress(OSError, TypeError, ValueError):  # Some rarer file may be lacking.
+                return self._load(offline, device)
+        return self._load(online, device)
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except MemoryError:
+            raise
+        except Exception as error:  # A loader raises whatever its parser or HTTP library does.
+            raise self._unusable(why_unusable(error)) from error
+
+    def _unusable(self, cause: str) -> InputError:
+        commit = f" (revision {self.revision})" if self.revision and not self.local else ""
         return InputError(
-            f"The model {self.name} cannot encode {self.what}: {summary}. Check the network, or "
-            "fit with --encoder and the name of another model or a folder that holds one."
+            f"The model {self.name}{commit} cannot encode {self.what}: {cause}. --encoder takes "
+            "the name of another model, or a folder that holds one."
         )

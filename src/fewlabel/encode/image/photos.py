@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewlabel.arrays import Array, Floats
-from fewlabel.encode.hub.model_files import ModelFiles
-from fewlabel.encode.hub.pretrained import Embed, Outcome, Pretrained
+from fewlabel.encode.hub.model_files import ModelFiles, why_unusable
+from fewlabel.encode.hub.pretrained import Pretrained
+from fewlabel.encode.hub.spot_check import Embed, Outcome
 from fewlabel.encode.reduce import Sphere
 from fewlabel.errors import InputError, warn
 from fewlabel.io.images import UnreadableImages, digest_of_image, open_image, why_unreadable
@@ -22,7 +23,7 @@ from fewlabel.store.model import Stored
 if TYPE_CHECKING:
     import torch
 
-    from fewlabel.encode.image.networks import PhotoNetwork
+    from fewlabel.encode.image.networks import Inputs, PhotoNetwork
 
 SMALL_MODEL, LARGER_MODEL = "facebook/dinov2-small", "facebook/dinov2-base"
 FEW_PHOTOS = 2000
@@ -33,7 +34,10 @@ Photo = str | Array
 
 
 class PhotoModel(Pretrained, tag="PhotoModel"):
-    what = "photos"
+    """Before recipe 3, every model got squeezed photos, and gave its class token or else its mean
+    over positions. Recipe 1 takes any transformer's first token, and standardises all pixels."""
+
+    what, newest_recipe = "photos", 3
 
     def __call__(self, photos: Sequence[Photo], device: str) -> Floats:
         """Raises `UnreadableImages` only once all the other photos are in the cache."""
@@ -54,30 +58,32 @@ class PhotoModel(Pretrained, tag="PhotoModel"):
 
         if self.name in (SMALL_MODEL, LARGER_MODEL):  # Importing transformers takes seconds.
             return partial(_outcomes, Dinov2(files, device))
-        return partial(_outcomes, AnyPhotoNetwork(files, device, first_token=self.recipe == 1))
+        return partial(_outcomes, AnyPhotoNetwork(files, device, self.recipe))
 
 
 def default_model(photos: int) -> PhotoModel:
     if photos > FEW_PHOTOS:
         return PhotoModel(SMALL_MODEL)
     try:
-        return PhotoModel(LARGER_MODEL)
-    except InputError:
+        model = PhotoModel(LARGER_MODEL)
+        model.download()
+    except InputError as error:
         model = PhotoModel(SMALL_MODEL)  # Offline, this may be the one on the machine.
-        warn(f"{LARGER_MODEL} is not to be had, so {SMALL_MODEL} was used.")
-        return model
+        cause = why_unusable(error.__cause__ or error).partition(". ")[0]
+        warn(f"{LARGER_MODEL} is not to be had ({cause}), so {SMALL_MODEL} was used.")
+    return model
 
 
 def _outcomes(network: "PhotoNetwork", photos: Sequence[Photo]) -> Iterator[list[Outcome]]:
     """While the network looks at one batch, other threads decode the next."""
-    read, size = partial(_read, size=(network.width, network.height)), network.batch_size
+    read, size = partial(_read, network), network.batch_size
     with ThreadPoolExecutor(cores()) as pool:
         started = (pool.map(read, photos[at : at + size]) for at in range(0, len(photos), size))
         for decoding, _ in pairwise(chain(started, [iter(())])):
             batch = list(decoding)
-            good = [pixels for pixels in batch if not isinstance(pixels, str)]
+            good = [inputs for inputs in batch if not isinstance(inputs, str)]
             vectors = iter(network.embed(good) if good else ())
-            yield [pixels if isinstance(pixels, str) else next(vectors) for pixels in batch]
+            yield [inputs if isinstance(inputs, str) else next(vectors) for inputs in batch]
 
 
 def _key(photo: Photo) -> bytes | str:
@@ -90,15 +96,15 @@ def _key(photo: Photo) -> bytes | str:
         return why_unreadable(error)
 
 
-def _read(photo: Photo, size: tuple[int, int]) -> Array | str:
-    """The pixels, or why not. Squeezed, not cropped: what tells the class may lie at the edge."""
+def _read(network: "PhotoNetwork", photo: Photo) -> "Inputs | str":
+    """The network's inputs, or why there are none."""
     from PIL import Image
 
     if not isinstance(photo, str):
         image = Image.fromarray(photo[..., 0] if photo.shape[2] == 1 else photo)
-        return np.asarray(image.convert("RGB").resize(size))
+        return network.prepare(image.convert("RGB"))
     try:
-        return np.asarray(open_image(photo, max(size)).resize(size))
+        return network.prepare(open_image(photo, network.prepare.side))
     except UnreadableImages as error:
         (reason,) = error.reasons.values()
         return reason

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from math import inf
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
@@ -54,11 +55,9 @@ class Bert(TextNetwork):
         self.tokenizer = Tokenizer.from_file(files.path("tokenizer.json"))
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
-        config = files.settings("config.json")
-        weights = load_file(files.path("model.safetensors"), str(device))
-        stored = Checkpoint(weights, config["num_attention_heads"], config["layer_norm_eps"])
+        stored = Checkpoint(files, device)
         self.words, places, kinds = (
-            weights[f"embeddings.{name}_embeddings.weight"]
+            stored.weights[f"embeddings.{name}_embeddings.weight"]
             for name in ("word", "position", "token_type")
         )
         self.places, self.norm = places + kinds[0], stored.norm("embeddings.LayerNorm")
@@ -71,7 +70,7 @@ class Bert(TextNetwork):
                 Linear(*stored.pair(f"{layer}.output.dense")),
                 stored.norm(f"{layer}.output.LayerNorm"),
             )
-            for layer in (f"encoder.layer.{at}" for at in range(config["num_hidden_layers"]))
+            for layer in stored.layers
         ]
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:
@@ -100,12 +99,14 @@ class AnyTextNetwork(TextNetwork):
         from sentence_transformers import SentenceTransformer
         from transformers import PreTrainedTokenizerBase
 
-        model = SentenceTransformer(
-            files.name,
-            device=str(device),
-            model_kwargs=files.weight_options(),
-            **files.library_options(),
-        )
+        with files.library_options() as options:
+            weights = files.weight_options() | {"ignore_mismatched_sizes": True}
+            model = SentenceTransformer(files.name, device="cpu", model_kwargs=weights, **options)
+            # It does not say which weights it made up, so transformers maps the file once more.
+            if (inner := getattr(model[0], "auto_model", None)) is not None:
+                where = {"config": inner.config, "subfolder": _first_folder(files), "dtype": "auto"}
+                files.load_whole(type(inner), **where, **options)
+        model.to(device)
         self.device, self.prompt = device, model.prompts.get(model.default_prompt_name or "") or ""
         self.tokenizer = getattr(model, "tokenizer", None)
         if isinstance(self.tokenizer, PreTrainedTokenizerBase):
@@ -131,3 +132,10 @@ class AnyTextNetwork(TextNetwork):
 
     def __call__(self, batch: list[Window]) -> Tensor:
         return self.run([window.text for window in batch])
+
+
+def _first_folder(files: ModelFiles) -> str:
+    """Where the transformer's files lie among the model's. A bare one has no list of modules."""
+    with suppress(FileNotFoundError):
+        return replace(files, offline=True).settings("modules.json")[0]["path"]
+    return ""

@@ -11,7 +11,8 @@ import numpy as np
 
 from fewlabel.arrays import Floats
 from fewlabel.encode.hub.model_files import ModelFiles
-from fewlabel.encode.hub.pretrained import Embed, Pretrained
+from fewlabel.encode.hub.pretrained import Pretrained
+from fewlabel.encode.hub.spot_check import Embed
 from fewlabel.encode.reduce import Sphere, sample_rows
 from fewlabel.encode.text.ngrams import MAX_CHARACTERS, Ngrams
 from fewlabel.encode.text.windows import Window, pool, windows
@@ -46,6 +47,8 @@ def is_english(texts: Sequence[str]) -> bool:
 
 
 class TextModel(Pretrained, tag="TextModel"):
+    """Recipe 1 reads only the beginning of a text."""
+
     what = "texts"
 
     def __call__(self, texts: Sequence[str], device: str) -> Floats:
@@ -58,8 +61,8 @@ class TextModel(Pretrained, tag="TextModel"):
 
     def _needed_files(self) -> list[str]:
         files = ["config.json", "sentence_bert_config.json", "tokenizer.json", "model.safetensors"]
-        others = [] if self.name in DEFAULT_MODELS else ["modules.json", "tokenizer_config.json"]
-        return files + others
+        others = ["modules.json", "config_sentence_transformers.json", "tokenizer_config.json"]
+        return files if self.name in DEFAULT_MODELS else others + files
 
     def _load(self, files: ModelFiles, device: "torch.device") -> Embed:
         from fewlabel.encode.text.networks import AnyTextNetwork, Bert
