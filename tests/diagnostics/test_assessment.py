@@ -23,12 +23,12 @@ def world(seed, shares=(0.5, 0.3, 0.2), apart=3.0, items=2000):
     return x, truth, odds / odds.sum(1, keepdims=True)
 
 
-def assessed(x, truth, probabilities, rows, picked=""):
+def assessed(x, truth, probabilities, rows, picked="", **options):
     codes, how = np.full(len(x), -1), np.full(len(x), "", object)
     codes[rows], how[rows] = truth[rows], picked
     folds = Folds(x, codes, np.arange(len(x)), 0)
     held_out = folds.outcome(probabilities[folds.rows], probabilities[folds.rows], probabilities)
-    return assess(held_out, codes, probabilities, how), codes < 0
+    return assess(held_out, codes, probabilities, how, **options), codes < 0
 
 
 def first_of_each(truth, counts):
@@ -97,6 +97,16 @@ def test_few_labels_back_nothing_unchecked_and_many_back_most():
     offers = assessed(x, truth, probabilities, np.arange(1000), "random")[0].accept
     assert [offer.accuracy for offer in offers][:2] == [0.9, 0.95]
     assert offers[0].count == 2000
+
+
+def test_predictions_that_a_last_stage_changed_are_not_vouched_for():
+    x, truth, probabilities = world(0, apart=4.5, items=3000)
+    plain, revised = (
+        assessed(x, truth, probabilities, np.arange(1000), "random", revised=share)[0]
+        for share in (0, 0.04)
+    )
+    assert [(offer.accuracy, offer.count) for offer in revised.accept] == [(0.9, 2000)]
+    assert revised.estimate.high > plain.estimate.high
 
 
 def test_labels_from_one_end_are_noticed_until_a_check_sample_comes():

@@ -3,16 +3,7 @@
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, sharpen
-from fewlabel.auto.settings import (
-    DOUBT_SPREAD,
-    DOUBTS,
-    LEAST_KEPT_BY_FLOW,
-    POWER_SPREAD,
-    POWERS,
-    USUAL_DOUBT,
-    USUAL_POWER,
-    USUAL_SHORTFALL,
-)
+from fewlabel.auto import settings
 from fewlabel.diagnostics.outliers import fading
 
 
@@ -25,13 +16,17 @@ class Calibration:
 
     def __init__(self, held_out: Floats, truth: Ints, importance: Floats) -> None:
         right = held_out.argmax(1) == truth
-        sharpened = np.stack([sharpen(held_out, power).max(1) for power in POWERS])
-        confidence = _doubted(sharpened[:, None], DOUBTS[:, None], held_out.shape[1])
+        sharpened = np.stack([sharpen(held_out, power).max(1) for power in settings.POWERS])
+        confidence = _doubted(sharpened[:, None], settings.DOUBTS[:, None], held_out.shape[1])
         log_posterior = np.log(np.where(right, confidence, 1 - confidence)) @ importance
-        log_posterior -= (np.log(POWERS / USUAL_POWER)[:, None] / POWER_SPREAD) ** 2 / 2
-        log_posterior -= (np.log(DOUBTS / USUAL_DOUBT) / DOUBT_SPREAD) ** 2 / 2
+        log_posterior -= (
+            np.log(settings.POWERS / settings.USUAL_POWER)[:, None] / settings.POWER_SPREAD
+        ) ** 2 / 2
+        log_posterior -= (
+            np.log(settings.DOUBTS / settings.USUAL_DOUBT) / settings.DOUBT_SPREAD
+        ) ** 2 / 2
         power, doubt = np.unravel_index(log_posterior.argmax(), log_posterior.shape)
-        self.power, self.doubt = float(POWERS[power]), float(DOUBTS[doubt])
+        self.power, self.doubt = float(settings.POWERS[power]), float(settings.DOUBTS[doubt])
 
     def __call__(self, probabilities: Floats) -> Floats:
         sharpened = sharpen(probabilities.astype(float), self.power)
@@ -54,4 +49,4 @@ def kept_by_flow(predicted: Ints, flow: Floats) -> Floats:
     for code in np.unique(predicted):
         usual[predicted == code] = min(median, np.quantile(levels[predicted == code], 0.9))
     shortfall = (usual - levels) / (upper - median + 0.05)
-    return fading(shortfall - USUAL_SHORTFALL, LEAST_KEPT_BY_FLOW)
+    return fading(shortfall - settings.USUAL_SHORTFALL, settings.LEAST_KEPT_BY_FLOW)

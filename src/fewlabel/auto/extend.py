@@ -9,19 +9,12 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
+from fewlabel.auto import settings
 from fewlabel.auto.calibrate import kept_by_flow
 from fewlabel.auto.learner import SemiSupervisedLearner
 from fewlabel.auto.learners.graph import DIFFUSION, FIRST_GUESS
 from fewlabel.auto.learners.learned_distance import LearnedDistance, learned_graph
 from fewlabel.auto.propose import Geometry, Propagation
-from fewlabel.auto.settings import (
-    CELLS_SEARCHED,
-    COMPONENTS,
-    LEAST_WEIGHT,
-    NEIGHBORS,
-    NOVELTY_POINTS,
-    NUMBERS_AT_ONCE,
-)
 from fewlabel.auto.sizes import size_corrections
 from fewlabel.auto.task import Task
 from fewlabel.auto.trial import Trial
@@ -39,7 +32,7 @@ def extend(
 ) -> tuple[Floats, Floats]:
     """`Trial.blend` and `Trial.kept` for all items. The graphs hold `rows`."""
     x, codes = task.x, task.codes
-    weights = {one: w for one, w in trial.weights.by_learner.items() if w >= LEAST_WEIGHT}
+    weights = {one: w for one, w in trial.weights.by_learner.items() if w >= settings.LEAST_WEIGHT}
     weights = {one: w / sum(weights.values()) for one, w in weights.items()}
     if own_weight := weights.pop(FIRST_GUESS, 0):
         blend = trial.first_guess(x, codes, task)
@@ -55,7 +48,9 @@ def extend(
 
     others = np.setdiff1d(np.arange(len(x)), rows, assume_unique=True)
     follow = Follower(run, weights, kept[rows])
-    for part in blocks(len(others), max(COMPONENTS, blend.shape[1]), NUMBERS_AT_ONCE):
+    for part in blocks(
+        len(others), max(settings.COMPONENTS, blend.shape[1]), settings.NUMBERS_AT_ONCE
+    ):
         done((len(rows) + part.start) / len(x))
         guesses, kept[others[part]] = follow(x, others[part])
         blend[others[part]] += guesses
@@ -84,10 +79,10 @@ class Follower:
         guesses = np.zeros_like(run.first_guess, np.float32)
         guesses += _blend(run, on_graphs)
         self.points, self.values = graph.points, np.column_stack([guesses, kept])[graph.row_of_node]
-        self.neighbors = NEIGHBORS if on_graphs else 1
+        self.neighbors = settings.NEIGHBORS if on_graphs else 1
         if not on_graphs:  # Only `kept` is wanted, which marks large groups.
-            self.points = sample_rows(self.points, NOVELTY_POINTS)
-            self.values = sample_rows(self.values, NOVELTY_POINTS)
+            self.points = sample_rows(self.points, settings.NOVELTY_POINTS)
+            self.values = sample_rows(self.values, settings.NOVELTY_POINTS)
 
     def __call__(self, x: Floats, rows: Ints) -> tuple[Floats, Floats]:
         """The guesses for these rows of `x`, and how much of its confidence each may keep."""
@@ -95,7 +90,7 @@ class Follower:
         z = stack_blocks(lambda part: self.geometry.projection(x[rows[part]]), parts)
         queries = self.learned(z) if self.learned else z
         neighbors = nearest(
-            queries, self.points, self.neighbors, self.geometry.device, CELLS_SEARCHED
+            queries, self.points, self.neighbors, self.geometry.device, settings.CELLS_SEARCHED
         )
         found = mean_over(neighbors, self.values)
 

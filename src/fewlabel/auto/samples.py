@@ -3,15 +3,7 @@
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
-from fewlabel.auto.settings import (
-    COMPONENTS,
-    FEWEST_A_CLASS,
-    GRAPH_GUESSES,
-    GRAPH_ITEMS,
-    NUMBERS_AT_ONCE,
-    TRIAL_LABELED,
-    TRIAL_UNLABELED,
-)
+from fewlabel.auto import settings
 from fewlabel.encode.reduce import sample_rows
 from fewlabel.labels import FOLDS, UNLABELED
 from fewlabel.runtime.memory import require_memory
@@ -19,20 +11,23 @@ from fewlabel.runtime.parallel import cores
 
 
 def trial_rows(codes: Ints) -> Ints:
-    return _sample(codes, TRIAL_UNLABELED, TRIAL_LABELED)
+    return _sample(codes, settings.TRIAL_UNLABELED, settings.TRIAL_LABELED)
 
 
 def graph_rows(codes: Ints) -> Ints:
-    most = min(GRAPH_ITEMS, max(GRAPH_GUESSES // (codes.max() + 1), TRIAL_UNLABELED))
+    most = min(
+        settings.GRAPH_ITEMS,
+        max(settings.GRAPH_GUESSES // (codes.max() + 1), settings.TRIAL_UNLABELED),
+    )
     return _sample(codes, most, most)
 
 
 def require_memory_for(x: Floats, classes: int, tried: int, graphed: int) -> None:
     """The stages run in turn, so the largest counts. The figures are bytes, from measured peaks."""
-    components = min(x.shape[1], COMPONENTS)
+    components = min(x.shape[1], settings.COMPONENTS)
     an_item = 4 * x.shape[1] + 24 * components + 1800
     trial = tried * (an_item + 4 * x.shape[1] + classes * (100 + 60 * min(cores(), 1 + FOLDS)))
-    following = min(len(x) - graphed, NUMBERS_AT_ONCE // max(COMPONENTS, classes))
+    following = min(len(x) - graphed, settings.NUMBERS_AT_ONCE // max(settings.COMPONENTS, classes))
     graphs = graphed * (an_item + 70 * classes) + 4 * len(x) * classes + 8 * following * components
     results = len(x) * (60 + 16 * classes)
     require_memory(
@@ -47,5 +42,7 @@ def _sample(codes: Ints, most_unlabeled: int, most_labeled: int) -> Ints:
     labeled, unlabeled = np.flatnonzero(codes != UNLABELED), np.flatnonzero(codes == UNLABELED)
     given, share = codes[labeled], most_labeled / len(labeled)
     by_class = np.split(labeled[given.argsort(kind="stable")], np.bincount(given).cumsum()[:-1])
-    kept = [sample_rows(rows, max(FEWEST_A_CLASS, int(share * len(rows)))) for rows in by_class]
+    kept = [
+        sample_rows(rows, max(settings.FEWEST_A_CLASS, int(share * len(rows)))) for rows in by_class
+    ]
     return np.sort(np.concatenate([*kept, sample_rows(unlabeled, most_unlabeled)]))

@@ -1,6 +1,6 @@
 """From held-out guesses to all that can be said of a result."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -99,6 +99,8 @@ def assess(
         found.unlabeled_helped = beats(sample, alone_right)
         found.per_class = figures_by_class(sample, predicted, unchecked, gain, rng)
         found.unchecked = float(np.quantile(unchecked.share, 1 - RISK))
-        found.accept = acceptances(sample, confidence, found.unchecked)
+        if revised:  # The held-out confidences are another model's, so no threshold can be tested.
+            sample = replace(sample, confidence=np.ones_like(sample.confidence))
+        found.accept = acceptances(sample, confidence, found.unchecked + revised)
         found.labels_needed = int(np.clip(needed, 0, len(confidence)))
     return found
