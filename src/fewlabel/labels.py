@@ -60,6 +60,19 @@ def as_labels(y: Any, items: int | None = None) -> Array:
     return column_or_1d(labels, warn=True)
 
 
+def require_same_order(X: Any, *others: Any) -> None:
+    """Labels go with items by position. A pandas index may show that they were meant otherwise."""
+    for values in others:
+        if not all(isinstance(one, pd.Series | pd.DataFrame) for one in (X, values)):
+            continue
+        own, other = X.index, values.index
+        if len(own) == len(other) and not own.equals(other) and set(own) == set(other):
+            raise InputError(
+                "X and its labels have the same index in different orders. To join them by the "
+                "index, give y.loc[X.index]. To join them by position, give y.to_numpy()."
+            )
+
+
 def is_labeled(y: Any, unlabeled: object = UNLABELED) -> Mask:
     """Which items have a label: all but None, NaN, blank text and the mark `unlabeled`."""
     labels = as_labels(y)

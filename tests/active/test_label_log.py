@@ -114,12 +114,11 @@ def test_some_names_cannot_be_classes(log, name):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("labels.jsonl", 'log": 1', 'log": 2', "newer fewlabel"),
+        ("labels.jsonl", 'log": 1', 'log": 3', "newer fewlabel"),
         ("labels.jsonl", '"label": "cat"', '"label": cat', "line 2, is damaged"),
         ("labels.jsonl", '"label": "cat"', '"label": 1', "line 2, is damaged"),
         ("labels.jsonl", "fewlabel_label_log", "mine", "not as fewlabel wrote it"),
-        ("data.csv", "a,4.1", "a,77", "no item 'a' like the one that was labelled"),
-        ("data.csv", "a,4.1", "z,4.1", "no item 'a'"),
+        ("data.csv", ".", "", "belongs to other data"),
         ("data.csv", "coat\na,4.1,soft", "coat,label\na,4.1,soft,dog", "already has the label"),
     ],
 )

@@ -122,7 +122,7 @@ def test_an_npz_of_images_keeps_its_classes_as_numbers(run):
         ("compare . --out fewlabel-plots", "holds no images"),
         ("reproduce lee2013 --out pets.csv", "is a file"),
         ("predict fewlabel-out pets.csv --device abacus", "'abacus' is not available"),
-        ("fit fewlabel-out/labeled.csv", "would replace the input"),
+        ("fit fewlabel-out/predictions.csv", "holds predictions, not the items"),
         ("predict fewlabel-out/model narrow.csv", "no column 'weight'"),
         ("predict fewlabel-out/model pets.csv --out pets.csv", "would replace the input"),
         ("predict fewlabel-out narrow.csv --out pets.csv", "not as fewlabel wrote it"),
@@ -168,8 +168,8 @@ def test_the_users_files_and_corrections_survive_the_next_run(run, truth):
     run("fit", "pets.csv")
     assert [file.read_text() for file in mine] == ["mine"] * 3
     (OUT / "labeled.csv").write_text("corrected")
-    assert "labeled.csv would be overwritten" in run("fit", "pets.csv", code=2).err
-    assert (OUT / "labeled.csv").read_text() == "corrected"
+    assert "No corrections were taken" in run("fit", "pets.csv").out
+    assert (OUT / "labeled.edited-1.csv").read_text() == "corrected"
 
 
 def test_a_read_only_folder_is_refused_before_the_work(run, monkeypatch):

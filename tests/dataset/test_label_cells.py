@@ -120,7 +120,7 @@ def test_a_labels_file_names_rows_by_position_if_they_have_no_ids(table, saved):
     ("content", "cause"),
     [
         ("id,label\n0,a\n5,b\n", "row 3: no item has the id '5'"),
-        ("id,label\n0,a\n1,b\n0,b\n", "row 4: '0' is labelled 'b', but already"),
+        ("id,label\n0,a\n1,b\n0,b\n", "'0' is 'a' in .*row 2 and 'b' in .*row 4"),
         ("row,label\n0,a\n", "no column 'id'"),
         ("id,label\n0,\n", "no labels"),
     ],

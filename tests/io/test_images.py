@@ -214,9 +214,20 @@ def test_with_a_labels_file_unrelated_folders_are_no_classes(photos, saved):
     assert read_dataset(folder, labels=labels).labels.tolist() == ["cat", None, "dog"]
 
 
-def test_splits_are_not_taken_for_classes(photos):
-    with pytest.raises(InputError, match="are not classes"):
-        read_dataset(photos("train/cat/1.png", "test/dog/2.png"))
+@pytest.mark.parametrize("top", ["", "data/"])
+def test_splits_are_not_taken_for_classes(photos, top):
+    names = ["extra/3.png", "test/dog/2.png", "train/cat/1.png", "validation/cat/4.png"]
+    dataset = read_dataset(photos(*(top + name for name in names)))
+    assert dataset.labels.tolist() == [None, "dog", "cat", "cat"]
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_the_labels_of_an_imagefolder_are_in_its_metadata(photos, is_named):
+    folder = photos("test/1.png", "train/1.png", "train/2.png")
+    metadata = folder / "train" / "metadata.csv"
+    metadata.write_text("file_name,label\n2.png,dog\n1.png,cat\n")
+    dataset = read_dataset(folder, labels=[metadata] if is_named else [])
+    assert dataset.labels.tolist() == [None, "cat", "dog"]
 
 
 def test_paths_in_a_table_start_from_its_folder(photos, saved):

@@ -15,7 +15,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from fewlabel.dataset.dataset import read_dataset
-from fewlabel.dataset.display import Display
 from fewlabel.dataset.write import write_labeled
 from fewlabel.errors import InputError
 from fewlabel.io import readers, table
@@ -329,14 +328,16 @@ def test_a_merged_cell_counts_once_in_the_digests_of_a_label_log(tmp_path):
     book.save(tmp_path / "merged.xlsx")
     plain, merged = (read_dataset(tmp_path / f"{name}.xlsx") for name in ("plain", "merged"))
     assert merged.items["shop"].tolist() == ["north", "north", "south"]
-    assert all(Display(plain).digest(row) == Display(merged).digest(row) for row in range(3))
+    assert all(
+        plain.known_as.old_digest(row) == merged.known_as.old_digest(row) for row in range(3)
+    )
 
 
 def test_guarded_digits_count_as_typed_in_the_digests_of_a_label_log(saved):
     guarded = read_dataset(saved('zip,label\n="007",a\n="012",b\n'))
     typed = read_dataset(saved(json.dumps([{"zip": '="007"'}]), "a.json"), labels_required=False)
     assert guarded.items["zip"].tolist() == [7, 12]
-    assert Display(guarded).digest(0) == Display(typed).digest(0)
+    assert guarded.known_as.old_digest(0) == typed.known_as.old_digest(0)
 
 
 def test_a_labels_file_is_in_the_code_page_of_the_data(saved):

@@ -71,7 +71,7 @@ def test_saving_writes_the_commands_files_and_all_of_it_is_at_hand(fitted, run):
     table.to_csv("pets.csv", index=False)
     run("fit", "pets.csv", "--label", "kind")
     result.save("mine")
-    assert result.files == sorted(file.name for file in Path("fewlabel-out").iterdir())
+    assert result.files == sorted(file.name for file in Path("fewlabel-out").glob("[!.]*"))
     ours, theirs = (Path(out, "predictions.csv").read_bytes() for out in ("mine", "fewlabel-out"))
     assert ours == theirs
     stored = json.loads(Path("mine/result.json").read_text())

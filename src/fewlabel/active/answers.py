@@ -9,10 +9,12 @@ import pandas as pd
 
 from fewlabel.dataset.dataset import Dataset
 from fewlabel.dataset.display import Display
+from fewlabel.dataset.labels.file import from_log
+from fewlabel.dataset.labels.join import join, require_same_data
 from fewlabel.errors import InputError
 from fewlabel.io.limits import MAX_CLASS_NAME_LENGTH, MAX_CLASSES
 from fewlabel.io.parsing.cells import spelling_key
-from fewlabel.labels import BLANK_CELLS
+from fewlabel.labels import BLANK_CELLS, CORRECTED
 from fewlabel.store.label_log import Answer, LabelLog, read_answers
 
 
@@ -30,7 +32,10 @@ class Answers:
         self.class_counts = Counter(sorted(dataset.labels[pd.notna(dataset.labels)]))
         """In the order of the classes' first use, so that none moves while someone is labelling."""
         self._spellings = {spelling_key(name): name for name in self.class_counts}
-        self.display.digest(0)  # The first may read a large file again. No key press should wait.
+        self._items = dataset.known_as
+        self._columns = self._items.telling_columns  # Now, so that no key press waits for them.
+        self.notes: list[str] = []
+        """What has become of the log's items since they were labelled."""
         self._replay()
 
     def add(self, row: int, label: str | None, picked: str) -> None:
@@ -40,14 +45,15 @@ class Answers:
             if (earlier := self.by_row[row].label) == name:
                 return  # The request was repeated.
             raise StaleError(f"Another tab answered that item first: {earlier or 'skipped'}.")
-        answer = Answer(self.dataset.ids[row], name, picked, self.display.digest(row))
+        cells = self._items.fingerprints(self._columns, np.array([row]))
+        answer = Answer(self.dataset.ids[row], name, picked, cells.iloc[0].to_dict())
         self._log.add(answer)
         self._apply(row, answer)
 
     def undo(self, row: int) -> Answer:
         if row not in self.by_row:
             raise StaleError("That item has no answer to undo.")
-        self._log.undo(self.by_row[row].id)
+        self._log.undo(self.by_row[row])
         answer = self.by_row.pop(row)
         if answer.label:
             self.dataset.labels[row], self.dataset.picked[row] = None, ""
@@ -81,23 +87,22 @@ class Answers:
         return name
 
     def _replay(self) -> None:
-        file, source = self._log.file, self.dataset.source
-        rows = {item_id: row for row, item_id in enumerate(self.dataset.ids)}
-        for line, answer in read_answers(file).items():
-            row = rows.get(answer.id)
-            if row is None or self.display.digest(row) != answer.digest:
-                raise InputError(
-                    f"{file}, line {line}: {source} has no item {answer.id!r} like the one that "
-                    f"was labelled. Name another --out. If the ids still mean the same items, "
-                    f"add --labels {file} to keep those labels."
-                )
+        file, answers = self._log.file, read_answers(self._log.file)
+        if not answers:
+            return
+        joined = join(parts := from_log(file, answers), self._items, self.notes)
+        require_same_data(parts, joined, self._items)
+        for line, row in joined["item"].sort_index().drop_duplicates(keep="last").items():
+            answer = answers[line]
             name = answer.label and self._class_called(answer.label)
             if (given := self.dataset.labels[row]) is None:
                 self._apply(row, replace(answer, label=name))
-            elif name and name != given:
+            elif not name or self.dataset.picked[row] == CORRECTED:
+                continue
+            elif name != given:
                 raise InputError(
                     f"{file}, line {line}: {answer.id!r} is labelled {name!r}, but already has "
                     f"the label {given!r}. Remove one of the two."
                 )
-            elif name:
+            else:
                 self.dataset.picked[row] = answer.picked

@@ -12,7 +12,7 @@ from fewlabel.dataset.schema import TypedTable
 from fewlabel.encode.items import as_items
 from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError, unknown_name
-from fewlabel.labels import RANDOM, UNLABELED, as_labels, is_labeled
+from fewlabel.labels import RANDOM, UNLABELED, as_labels, is_labeled, require_same_order
 from fewlabel.runtime.progress import stage
 
 STRATEGIES = (COVERAGE, *DOUBTS, RANDOM)
@@ -34,6 +34,7 @@ def choose_items(
 ) -> Suggestions:
     """`fewlabel.suggest`, for items and labels that are given apart."""
     _check_options(n, strategy, random_share)
+    require_same_order(X, y)
     items = as_items(X)
     labels = np.full(items.shape[0], None) if y is None else as_labels(y)
     if len(labels) != items.shape[0]:

@@ -16,7 +16,14 @@ from fewlabel.auto.task import Task
 from fewlabel.dataset.groups import find_group_column
 from fewlabel.diagnostics.assessment import Assessment, assess
 from fewlabel.encode.image.images import KeepImages
-from fewlabel.labels import as_groups, as_labels, as_picked, encode_labels, is_labeled
+from fewlabel.labels import (
+    as_groups,
+    as_labels,
+    as_picked,
+    encode_labels,
+    is_labeled,
+    require_same_order,
+)
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import Positive
 
@@ -75,6 +82,7 @@ class AutoClassifier(Method):
         customer, patient or source, whose labels are held out together. By default a table's
         columns are searched for such a one.
         """
+        require_same_order(X, y, picked, groups)
         labels = as_labels(y)
         picked, known = as_picked(picked, len(labels)), is_labeled(labels, self.unlabeled)
         if groups is None and isinstance(X, pd.DataFrame) and len(X) == len(labels):

@@ -8,19 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewlabel.arrays import Array
+from fewlabel.arrays import Array, Ints
 from fewlabel.dataset import features
 from fewlabel.dataset.columns import find_column, named
 from fewlabel.dataset.groups import find_group_column, names_groups
-from fewlabel.dataset.labels.column import (
-    CONFIDENCE_COLUMN,
-    SOURCE_COLUMN,
-    find_column_of_classes,
-    find_label_column,
-    predicted_rows,
-)
+from fewlabel.dataset.labels.file import LabelsFile
+from fewlabel.dataset.labels.fingerprints import Items
+from fewlabel.dataset.labels.in_folder import labels_in_folder
+from fewlabel.dataset.labels.in_table import LabelsInTable
 from fewlabel.dataset.labels.options import LabelOptions
-from fewlabel.dataset.labels.provenance import how_picked, picked_column
+from fewlabel.dataset.labels.provenance import bookkeeping
 from fewlabel.dataset.leaks import find_leaks
 from fewlabel.dataset.schema import Kind, Schema, TypedTable
 from fewlabel.errors import InputError
@@ -30,7 +27,7 @@ from fewlabel.io.formats import npz
 from fewlabel.io.frames import FrameTable
 from fewlabel.io.limits import check_cell_lengths
 from fewlabel.io.named import load_named
-from fewlabel.io.parsing.cells import STR, as_text, spelling_key
+from fewlabel.io.parsing.cells import as_text, spelling_key
 from fewlabel.io.parsing.locale import Locale
 from fewlabel.io.readers import read_table
 from fewlabel.io.sources import is_table, naming
@@ -60,6 +57,10 @@ class Dataset:
     pictures: Array | None = None
     """Images to show in place of the items, such as the digits that rows of pixels make."""
     locale: Locale | None = None
+    overruled: dict[int, str] = field(default_factory=dict)
+    """By row, the given labels that corrections have replaced."""
+    folder: Path | None = None
+    """Where a table's paths of images start from."""
 
     @property
     def typed_items(self) -> TypedTable | Array:
@@ -87,23 +88,34 @@ class Dataset:
         """The source's own name, which need not be valid text, without the folders above it."""
         return self.source.resolve().name.encode(errors="replace").decode()
 
+    @property
+    def known_as(self) -> Items:
+        if self.table is None:
+            is_folder = isinstance(self.items, pd.DataFrame)
+            return Items(self.source, self.ids, self.items.squeeze(1) if is_folder else self.items)
+        cells = self.table.cells
+        content = cells.loc[:, ~cells.columns.isin([self.label_column, *bookkeeping(cells)])]
+        return Items(self.source, self.ids, content, self.id_column, self.table, self.label_column)
+
     def with_corrections(self, corrections: Mapping[Any, Any]) -> "Dataset":
         """A copy with these labels, by `index`. Those that replace a prediction are marked."""
         if not self.index.is_unique:
             raise InputError("The table's index repeats. Call reset_index() on it, and fit again.")
-        keys, names = (
-            list(corrections),
-            as_text(pd.Series(list(corrections.values()), dtype=object)),
-        )
+        keys, names = list(corrections), pd.Series(list(corrections.values()), dtype=object)
         if ((rows := self.index.get_indexer(keys)) < 0).any():
             raise InputError(f"No item has the index {keys[rows.argmin()]!r}.")
-        labels, picked, notes = pd.Series(self.labels).fillna(""), self.picked.copy(), self.notes[:]
-        picked[rows[pd.isna(self.labels[rows])]] = CORRECTED
-        own = {spelling_key(name): name for name in labels.unique()}
-        labels.iloc[rows] = [own.get(spelling_key(name), name) for name in names]
-        picked[labels == ""] = ""
-        given = labels.mask(labels == "").to_numpy(object, na_value=None)
-        return replace(self, labels=given, picked=picked, notes=notes)
+        picked = np.where(pd.isna(self.labels[rows]), CORRECTED, self.picked[rows])
+        return self.with_labels(rows, as_text(names), picked)
+
+    def with_labels(self, rows: Ints, names: Iterable[str], how_picked: Array) -> "Dataset":
+        """A copy in which these `rows` have these classes, or for "" none."""
+        own = {spelling_key(name): name for name in pd.Series(self.labels).dropna().unique()}
+        labels, picked = self.labels.copy(), self.picked.copy()
+        labels[rows] = [own.setdefault(spelling_key(name), name) or None for name in names]
+        picked[rows] = np.where(pd.isna(labels[rows]), "", how_picked)
+        replaced = {r: self.labels[r] for r in rows if self.labels[r] not in (None, labels[r])}
+        overruled, notes = replaced | self.overruled, self.notes[:]
+        return replace(self, labels=labels, picked=picked, overruled=overruled, notes=notes)
 
 
 def read_dataset(
@@ -126,13 +138,20 @@ def read_dataset(
     """
     source, ignore = data.source if isinstance(data, Table) else Path(data), list(ignore)
     files = [labels] if isinstance(labels, Path) else labels
-    labelling = LabelOptions(files, unlabeled, labels_required, in_data=label != "")
+    labelling = LabelOptions(files, unlabeled, labels_required, label, id_column is not None)
     with naming(source, *(file for file in files if isinstance(file, Path))):
         if isinstance(data, Table) or is_table(source):
             table = data if isinstance(data, Table) else read_table(source, sheet, encoding)
             table = replace(table, form=table.form.with_date_order(date_order))
             return _from_table(table, label, labelling, id_column, ignore, group)
-        options = {"--label": label, "--id": id_column, "--ignore": ignore, "--sheet": sheet}
+        if source.is_dir() and (files := files or folder.metadata_files(source)):
+            labelling = replace(labelling, files=files)
+        options = {
+            "--label": not files and label,
+            "--id": id_column,
+            "--ignore": ignore,
+            "--sheet": sheet,
+        }
         for option, value in (options | {"--group": group}).items():
             if value:
                 raise InputError(f"{source} is not a table, so leave out {option}.")
@@ -151,12 +170,11 @@ def _from_table(
     cells, notes = table.cells, list(table.notes)
     check_cell_lengths(table.source, cells)
     left_out = {find_column(name, cells.columns) for name in ignore}
-    left_out.update(named(cells.columns, [SOURCE_COLUMN, CONFIDENCE_COLUMN]))
-    left_out.update(filter(None, [picked_column(cells)]))
+    left_out.update((in_table := LabelsInTable(table)).bookkeeping)
     columns = [name for name in cells.columns if name not in left_out]
     own_label = _label_column(cells, label, labelling.files) if label else None
     if id_column is not None:
-        id_column = find_column(id_column, cells.columns)
+        id_column = find_column(id_column, cells.columns) if id_column else None
     else:
         # A faulty `id` column must not let a labels file's ids pass for positions.
         insisted = named(columns, ["id"]) if labelling.files or not labelling.required else []
@@ -165,33 +183,20 @@ def _from_table(
     ids = features.read_ids(table, id_column)
 
     choices = [name for name in columns if name != id_column]
-    given = labelling.read_files(id_column, label, table.form.encoding)
-    if label is None:
-        if given is None:
-            own_label = find_label_column(table, choices, labelling.mark, labelling.required)
-        else:
-            classes = given["label"].unique()
-            own_label = find_column_of_classes(table, choices, labelling.mark, classes)
-        notes += [f"The labels are from column {own_label!r}."] if own_label else []
-    text = as_text(cells[own_label]) if own_label else pd.Series("", cells.index, dtype=STR)
-    if (predicted := predicted_rows(cells)).any():
-        notes.append(
-            f"Rows that an earlier run predicted count as unlabelled ({predicted.sum():,})."
-        )
-        text = text.mask(predicted, "")
+    given = labelling.read_files(id_column, table.form.encoding)
+    own_label, own = in_table.read(own_label, choices, labelling, given, notes)
 
     dataset = Dataset(table.source, cells, ids, np.full(len(ids), None), notes=notes, table=table)
-    dataset.id_column, dataset.label_column = id_column, own_label
+    dataset.id_column, dataset.label_column, dataset.folder = id_column, own_label, in_table.folder
     _set_labels(
-        dataset, text, f"column {own_label!r}" if own_label else "any column", labelling, given
+        dataset, own, f"column {own_label!r}" if own_label else "any column", labelling, given
     )
-    picked = how_picked(cells, SOURCE_COLUMN, CONFIDENCE_COLUMN).to_numpy(object)
-    is_own = pd.notna(dataset.labels) & (dataset.picked == "") & (text != "").to_numpy()
-    dataset.picked = np.where(is_own, picked, dataset.picked)
     columns = _set_groups(dataset, cells, [name for name in columns if name != own_label], group)
     leaks = find_leaks(cells[columns], dataset.labels)
     notes += leaks.notes
-    safe = replace(table, cells=leaks.removed_from(cells))
+    safe = replace(
+        table, cells=leaks.removed_from(cells), source=dataset.folder / table.source.name
+    )
     columns = [name for name in columns if name not in leaks.columns]
     dataset.kinds = features.choose_features(safe, columns, id_column, notes)
     dataset.items, dataset.locale = features.read_features(safe, dataset.kinds, notes)
@@ -237,18 +242,8 @@ def unlabeled_folder(source: Path, column: str = "image") -> Dataset:
 
 def _from_folder(source: Path, labelling: LabelOptions) -> Dataset:
     dataset = unlabeled_folder(source)
-    text = folder.folder_labels(dataset.ids)
-    if not labelling.in_data:
-        text[:] = ""
-    given = labelling.read_files("image")
-    if given is None:
-        folder.check_not_splits(source, text)
-    elif folder.only_keep_order(dataset.ids, text, given["label"]):
-        dataset.notes.append(
-            f"The folders are not taken as classes: none is in {labelling.file_names}."
-        )
-        text[:] = ""
-    _set_labels(dataset, text, "folders like CLASS/photo.jpg", labelling, given)
+    own, given = labels_in_folder(source, dataset.ids, labelling, dataset.notes)
+    _set_labels(dataset, own, "folders like CLASS/photo.jpg", labelling, given)
     return dataset
 
 
@@ -270,17 +265,12 @@ def _from_arrays(source: Path, labelling: LabelOptions) -> Dataset:
     given = labelling.read_files(None)
     if labelling.mark is None:
         labelling = replace(labelling, mark=str(UNLABELED))
-    _set_labels(dataset, text, "its array y", labelling, given)
+    _set_labels(dataset, text.to_frame("label"), "its array y", labelling, given)
     return dataset
 
 
 def _set_labels(
-    dataset: Dataset,
-    text: pd.Series,
-    place: str,
-    labelling: LabelOptions,
-    given: pd.DataFrame | None,
+    dataset: Dataset, own: pd.DataFrame, place: str, options: LabelOptions, files: list[LabelsFile]
 ) -> None:
-    dataset.labels, dataset.picked = labelling.settle(
-        dataset.source, dataset.ids, text, place, given, dataset.notes
-    )
+    found = options.settle(dataset.known_as, own, place, files, dataset.notes)
+    dataset.labels, dataset.picked = found

@@ -11,7 +11,6 @@ from fewlabel.arrays import Array, Ints
 from fewlabel.dataset.dataset import Dataset
 from fewlabel.io.images import open_image
 from fewlabel.io.parsing.cells import as_text, cell_text
-from fewlabel.store.digests import digest
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -74,24 +73,6 @@ class Display:
         image.info.clear()
         image.save(stream := BytesIO(), form, quality=85)
         return Picture(stream.getvalue(), f"image/{form}")
-
-    def digest(self, row: int) -> str:
-        """A short name for the item's content, whichever columns are learned from."""
-        if isinstance(self.dataset.items, np.ndarray):
-            content = self.dataset.items[row].tobytes()
-        else:
-            values = (_text(column[row]) for column in self._content_columns)
-            content = "\0".join(sorted(filter(None, values))).encode(errors="replace")
-        return digest(content).hex()[:12]
-
-    @cached_property
-    def _content_columns(self) -> list[pd.api.extensions.ExtensionArray]:
-        """None for a folder, whose ids are its content. Labels may be added at any time."""
-        if not (table := self.dataset.table):
-            return []
-        cells = table.read_typed() if table.read_typed else table.cells
-        cells = cells.drop(columns=self.dataset.label_column or [])
-        return [column.array for _, column in cells.items()]
 
     @cached_property
     def _columns(self) -> dict[str, pd.api.extensions.ExtensionArray]:

@@ -1,6 +1,9 @@
 """The files of results: predictions, suggestions, and the user's table with its blanks filled."""
 
-from collections.abc import Sequence
+import shutil
+from codecs import BOM_UTF8
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +14,23 @@ from fewlabel.arrays import Array, Floats, Ints, Mask
 from fewlabel.dataset.columns import named
 from fewlabel.dataset.dataset import Dataset
 from fewlabel.dataset.display import Display
-from fewlabel.dataset.labels.column import (
-    CONFIDENCE_COLUMN,
+from fewlabel.dataset.labels.corrections import CELL
+from fewlabel.dataset.labels.provenance import (
     GIVEN,
+    PICKED_COLUMNS,
     PREDICTED,
-    SOURCE_COLUMN,
+    PREDICTION_COLUMNS,
     UNREADABLE,
+    columns_to_write,
+    picked_column,
 )
-from fewlabel.dataset.labels.provenance import PICKED_COLUMNS, picked_column
 from fewlabel.io.formats.delimited import as_delimited
 from fewlabel.io.parsing.cells import STR, as_text, map_distinct, spelling_key
 from fewlabel.io.table import Changes
 from fewlabel.labels import DECIMALS, written_confidence
+from fewlabel.store.record import Run, recording
+from fewlabel.store.scratch import patiently
 
-PREDICTION_COLUMNS = ("id", "label", "confidence", "source")
 CELLS_AT_ONCE = 1_000_000
 
 
@@ -80,6 +86,40 @@ def write_predictions(
             stream.write((text if is_first else text.removeprefix("\n")).encode())
 
 
+def mark_as_utf8(file: Path) -> None:
+    """Excel reads UTF-8 as such only after a byte-order mark. Plain ASCII needs none."""
+    with file.open("rb") as stream:
+        if all(block.isascii() for block in iter(partial(stream.read, 2**20), b"")):
+            return
+        stream.seek(0)
+        with (marked := file.with_name(f"{file.name}.marked")).open("wb") as copy:
+            copy.write(BOM_UTF8)
+            shutil.copyfileobj(stream, copy)
+    patiently(marked.replace, file)
+
+
+def record_table(
+    predictions: pd.DataFrame,
+    fingerprints: pd.DataFrame,
+    picked: Array,
+    overruled: Mapping[int, str],
+) -> pd.DataFrame:
+    """The rows of a record: a `predictions_table`, and what else the next run must know."""
+    rows = predictions.reset_index(drop=True)
+    rows["label"] = _class_names(rows["label"].to_numpy())
+    rows["picked"] = pd.Series(picked, dtype=STR)
+    rows["overruled"] = pd.Series(overruled, dtype=STR).reindex(rows.index, fill_value="")
+    return rows.join(fingerprints.add_prefix(CELL))
+
+
+def write_record(file: Path, dataset: Dataset, predictions: pd.DataFrame) -> None:
+    items, has_images = dataset.known_as, "image" in dataset.kinds.values()
+    folder = str(dataset.folder.absolute()) if dataset.folder and has_images else None
+    fingerprints = items.fingerprints(items.telling_columns)
+    with recording(file, Run(filled_column(dataset), dataset.id_column, folder)) as add:
+        add(record_table(predictions, fingerprints, dataset.picked, dataset.overruled))
+
+
 def suggestions_table(dataset: Dataset, rows: Ints, picked: Array) -> pd.DataFrame:
     """`id`, an empty `label`, `picked` and the item: once filled in, a table of labels."""
     columns = {
@@ -95,9 +135,9 @@ def suggestions_table(dataset: Dataset, rows: Ints, picked: Array) -> pd.DataFra
 
 
 def write_suggestions(file: Path, table: pd.DataFrame) -> None:
-    # People open this file in Excel, which reads UTF-8 as such only after a byte-order mark.
     text = as_delimited(list(table), (column for _, column in table.items()))
-    file.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    file.write_bytes(text.encode())
+    mark_as_utf8(file)
 
 
 def write_labeled(
@@ -128,17 +168,23 @@ def label_columns(
     filled = filled.mask(blank, "")
     if dataset.label_column is not None:
         filled = _changed_cells(cells[dataset.label_column], filled, given)
-    changes = {dataset.label_column or _unused_name("label", cells.columns): filled}
+    changes = {str(filled_column(dataset)): filled}
     picked = picked_column(cells)
     if picked or (dataset.picked != "").any():
         picked = picked or PICKED_COLUMNS[bool(named(cells.columns, PICKED_COLUMNS[:1]))]
         changes[picked] = pd.Series(dataset.picked, cells.index, dtype=STR)
+    source_column, confidence_column = columns_to_write(cells)
     return changes | {
-        _own_spelling(SOURCE_COLUMN, cells.columns): _sources(given, blank).set_axis(cells.index),
-        _own_spelling(CONFIDENCE_COLUMN, cells.columns): pd.Series(
-            _confidences(confidence, given, blank), cells.index
-        ),
+        source_column: _sources(given, blank).set_axis(cells.index),
+        confidence_column: pd.Series(_confidences(confidence, given, blank), cells.index),
     }
+
+
+def filled_column(dataset: Dataset) -> str | None:
+    """The column of `labeled.*` that holds the labels."""
+    if dataset.table is None:
+        return None
+    return dataset.label_column or _unused_name("label", dataset.table.cells.columns)
 
 
 def _confidences(confidence: Floats, given: Mask, blank: Mask) -> Floats:
@@ -177,10 +223,6 @@ def _rounded(shares: Floats, decimals: int) -> pd.Series:
     exact = pa.array(np.asarray(shares, float), from_pandas=True)
     text = exact.cast(pa.decimal128(decimals + 1, decimals)).cast(pa.large_string())
     return pd.Series(pd.array(text.fill_null(""), STR))
-
-
-def _own_spelling(name: str, columns: pd.Index) -> str:
-    return next(iter(named(columns, [name])), name)
 
 
 def _unused_name(name: str, columns: pd.Index) -> str:

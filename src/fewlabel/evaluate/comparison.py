@@ -19,7 +19,15 @@ from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError
 from fewlabel.evaluate.check import fit_copy
 from fewlabel.evaluate.draws import Split, available_labels, splits, usual_label_counts
-from fewlabel.labels import UNLABELED, as_groups, as_labels, as_picked, encode_labels, hide
+from fewlabel.labels import (
+    UNLABELED,
+    as_groups,
+    as_labels,
+    as_picked,
+    encode_labels,
+    hide,
+    require_same_order,
+)
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import Count, Seed, check_parameters, check_value
 from fewlabel.registry import USUAL_COMPARISON, create
@@ -70,6 +78,7 @@ def compare_methods(
     methods = _named(methods, unlabeled)
     check_value("draws", draws, Count)
     check_value("random_state", random_state, Seed | None)
+    require_same_order(X, y, groups)
     items, schema = as_items(X), schema_of(X)
     classes, codes = encode_labels(as_labels(y, items.shape[0]), unlabeled)
     groups = as_groups(groups, as_picked(None, len(codes)))

@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +13,7 @@ from fewlabel.io.file_names import legible
 from fewlabel.io.images import IMAGE_SUFFIXES, is_image
 from fewlabel.io.limits import MAX_ROWS, check_limit
 from fewlabel.io.parsing.cells import STR, spelling_key
+from fewlabel.io.readers import read_table
 from fewlabel.labels import UNLABELED_WORDS
 
 _CLUTTER = {
@@ -20,7 +21,11 @@ _CLUTTER = {
     *("__macosx", "icon\r", "@eadir", "#recycle", "lost+found"),
 }
 OUR_RESULTS = "fewlabel-"
-_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+_SPLITS = {
+    *("train", "training", "val", "valid", "validation", "dev"),
+    *("test", "testing", "eval", "evaluation", "extra"),
+}
+_METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
 
 
 def list_images(folder: Path, notes: list[str]) -> list[str]:
@@ -67,11 +72,28 @@ def _files(root: Path) -> Iterator[str]:
 
 
 def folder_labels(images: list[str]) -> pd.Series:
-    """Each image's top folder, or "" if it is loose or in `unlabeled/`."""
-    return pd.Series([_class_of(image.split("/")[:-1]) for image in images], dtype=STR)
+    """Each image's top folder, or "" if it is loose or in `unlabeled/`.
+
+    Folders that hold everything, and splits such as `train/` and `test/`, are no classes.
+    """
+    folders = [image.split("/")[:-1] for image in images]
+    while len({tuple(path[:1]) for path in folders}) == 1 and min(map(len, folders)) > 1:
+        folders = [path[1:] for path in folders]
+    tops = {path[0].strip().lower() for path in folders if path} - set(UNLABELED_WORDS)
+    splits = tops & _SPLITS
+    if splits and (len(splits) > 1 or splits == tops):  # Beside `bus/`, `train/` is a class.
+        folders = [path[1:] for path in folders]
+    return pd.Series(list(map(_class_of, folders)), dtype=STR)
 
 
-def only_keep_order(images: list[str], folders: pd.Series, classes: pd.Series) -> bool:
+def metadata_files(folder: Path) -> list[Path]:
+    """The tables in which Hugging Face's `imagefolder` lists the labels of a folder or a split."""
+    places = [folder, *(inner for inner in folder.iterdir() if inner.name.lower() in _SPLITS)]
+    files = sorted(place / name for place in places for name in _METADATA)
+    return [file for file in files if file.is_file() and "label" in read_table(file).cells]
+
+
+def only_keep_order(images: list[str], folders: pd.Series, classes: Collection[str]) -> bool:
     """Whether the top folders, like `2023/` and `2024/`, have nothing to do with `classes`."""
     names = set(map(spelling_key, folders.unique())) - {""}
     tops = {image.partition("/")[0].strip().lower() for image in images}
@@ -84,13 +106,3 @@ def _class_of(folders: list[str]) -> str:
     if names and names[0].lower() in ("labeled", "labelled"):
         names = names[1:]
     return "" if not names or names[0].lower() in UNLABELED_WORDS else names[0]
-
-
-def check_not_splits(folder: Path, labels: pd.Series) -> None:
-    """`train/cat/1.jpg` must not teach the class `train`, unless it stands beside `bus/`."""
-    classes = sorted(set(labels) - {""})
-    if classes and {name.lower() for name in classes} <= _SPLITS:
-        raise InputError(
-            f"The folders in {folder} ({', '.join(classes)}) are not classes. "
-            f"Give the folder that holds a folder for each class, such as {folder / classes[-1]}."
-        )

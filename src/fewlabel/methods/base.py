@@ -29,6 +29,7 @@ from fewlabel.labels import (
     encode_labels,
     is_labeled,
     order_of_appearance,
+    require_same_order,
     warn_of_two_marks,
 )
 from fewlabel.methods.catalog import method_name
@@ -102,6 +103,7 @@ class Method(Estimator):
         self.__dict__.pop("transduction_", None)  # If this fit fails, the last one is gone too.
         check_parameters(self)
         items = as_items(X)
+        require_same_order(X, y)
         labels = as_labels(y, items.shape[0])
         validate_data(self, _with_names_of_one_type(items), labels, skip_check_array=True)
         self.classes_, codes = encode_labels(labels, self.unlabeled)
@@ -156,6 +158,7 @@ class Method(Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the items that have a label."""
         predicted = self.predict(X)
+        require_same_order(X, y)
         labels = as_labels(y, len(predicted))
         known = is_labeled(labels, self.unlabeled)
         weights = np.ones(len(known)) if sample_weight is None else np.asarray(sample_weight, float)

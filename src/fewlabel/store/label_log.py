@@ -1,10 +1,12 @@
 """The answers given on the labelling page, as JSON Lines that are only ever added to.
 
-The first line holds the format's version. Each other line is an `Answer`, or `{"undo": id}`.
+The first line holds the format's version. Each other line is an `Answer`, or takes one back:
+`{"undo": id, "digest": ...}`.
 """
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
@@ -15,7 +17,7 @@ from fewlabel.errors import InputError
 from fewlabel.store.folders import replacing_file, require_room, starts_with
 from fewlabel.store.scratch import locked
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 VERSION_KEY = "fewlabel_label_log"
 
 
@@ -25,12 +27,15 @@ class Answer:
     label: str
     """Empty if the item was skipped."""
     picked: str
-    digest: str
-    """Of the item's content, to notice when an id has come to mean another item."""
+    digest: dict[str, int] | str
+    """The fingerprints of the item's cells, by which it is found once its id means another item.
+    Format 1 had one text for them all."""
 
     def __post_init__(self) -> None:
-        if not all(isinstance(value, str) for value in vars(self).values()):
-            raise TypeError("An answer holds only text.")
+        numbers = [] if isinstance(self.digest, str) else dict(self.digest).values()
+        are_texts = all(isinstance(value, str) for value in (self.id, self.label, self.picked))
+        if not (are_texts and all(isinstance(n, int) and 0 <= n < 2**32 for n in numbers)):
+            raise TypeError("An answer holds text, and fingerprints of 32 bits.")
 
 
 class LabelLog:
@@ -46,10 +51,10 @@ class LabelLog:
     def add(self, answer: Answer) -> None:
         self._append(asdict(answer))
 
-    def undo(self, item_id: str) -> None:
-        self._append({"undo": item_id})
+    def undo(self, answer: Answer) -> None:
+        self._append({"undo": answer.id, "digest": answer.digest})
 
-    def _append(self, record: dict[str, str]) -> None:
+    def _append(self, record: dict[str, object]) -> None:
         # Lines would go to a file that no longer has a name, or over someone's corrections.
         if self._status() != self._last_seen:
             raise InputError(
@@ -101,7 +106,8 @@ def is_label_log(file: Path) -> bool:
 
 def read_answers(file: Path) -> dict[int, Answer]:
     """The answers that stand, by their lines' numbers."""
-    standing: dict[str, tuple[int, Answer]] = {}
+    # Where ids are positions, one id may have named several items in turn.
+    standing: dict[str, dict[str, tuple[int, Answer]]] = defaultdict(dict)
     for number, line in enumerate(_whole_lines(file).split(b"\n"), 1):
         if not line.strip():
             continue
@@ -109,17 +115,19 @@ def read_answers(file: Path) -> dict[int, Answer]:
             record = json.loads(line)
             if number == 1:
                 _require_known_version(file, record[VERSION_KEY])
+            elif "undo" in record and "digest" in record:
+                standing[record["undo"]].pop(str(record["digest"]), None)
             elif "undo" in record:
-                standing.pop(record["undo"], None)
+                standing[record["undo"]].clear()
             else:
-                standing[record["id"]] = number, Answer(**record)
+                standing[record["id"]][str(record["digest"])] = number, Answer(**record)
         except InputError:
             raise
         except (KeyError, RecursionError, TypeError, ValueError):
             raise InputError(
                 f"{file}, line {number}, is damaged. Correct or remove that line."
             ) from None
-    return dict(standing.values())
+    return dict(sorted(line for lines in standing.values() for line in lines.values()))
 
 
 def _whole_lines(file: Path) -> bytes:

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from fewlabel.dataset.dataset import Dataset
 from fewlabel.methods.base import Method
 from fewlabel.store.checkpoint import resumable
-from fewlabel.workflow.outputs import make_room
+from fewlabel.workflow.outputs import make_room, with_earlier_corrections
 from fewlabel.workflow.result import Result
 from fewlabel.workflow.settings import configure
 from fewlabel.workflow.source import Source
@@ -52,7 +52,7 @@ def fit(
     labels
         Further labels: a file or a table with the columns `id` and `label`, or a list of those.
     id
-        The column that names the rows. With none, they count from 0.
+        The column that names the rows. With none, or with "", they count from 0.
     unlabeled
         The label that means no label, besides a blank.
     ignore
@@ -76,8 +76,8 @@ def fit(
     seed, device
         The same seed gives the same result. The device is "auto", "cpu", "cuda", "mps" and so on.
     probabilities, out
-        With `out`, the result is saved there as by `Result.save`, and a network that is stopped
-        carries on from its checkpoint.
+        With `out`, the result is saved there as by `Result.save`. Labels that you have corrected
+        in an earlier result there count as given, and a network that is stopped carries on.
 
     >>> import pandas as pd
     >>> sizes = pd.DataFrame({"cm": [1.0, 1.5, 2.5, 8.5, 9.0, 9.5]})
@@ -110,9 +110,16 @@ def fit_into(
     probabilities: bool = False,
     notes: Sequence[str] = (),
 ) -> Result:
-    """Fit and save. Whatever is in the way is found before the work, and a network can resume."""
+    """Fit and save, with the corrections that were made in an earlier result there.
+
+    Whatever is in the way is found before the work, and a network can resume.
+    """
+
+    def read_with_corrections() -> Dataset:
+        return with_earlier_corrections(read(), out, source.files)
+
     make_room(out, source.files)
     with resumable(out):
-        result = Result(model, source, read, list(notes))
+        result = Result(model, source, read_with_corrections, list(notes))
         result.save(out, probabilities)
     return result

@@ -11,9 +11,11 @@ from fewlabel.active.adviser import Adviser
 from fewlabel.active.answers import Answers
 from fewlabel.active.labelling import Labelling
 from fewlabel.dataset.dataset import Dataset
+from fewlabel.dataset.labels.column import is_named_for_labels
+from fewlabel.dataset.labels.provenance import own_columns
 from fewlabel.methods.base import Method
 from fewlabel.store.folders import protect
-from fewlabel.store.label_log import open_label_log
+from fewlabel.store.label_log import is_label_log, open_label_log, read_answers
 from fewlabel.workflow.fit import fit_into
 from fewlabel.workflow.notes import working
 from fewlabel.workflow.outputs import make_room
@@ -31,6 +33,8 @@ class Project:
     source: Source
     model: Method
     out: Path
+    _passed_over: bool = False
+    """Whether a mostly blank column was not taken for the labels."""
 
     @property
     def log_file(self) -> Path:
@@ -42,10 +46,11 @@ class Project:
         protect([self.source.data], [self.log_file])
         make_room(self.out, self.source.files)
         with working(notes):
-            dataset = replace(self.source, labels=self._other_labels()).read_to_label()
+            dataset = self._read(notes)
         notes[:0] = dataset.notes
         with open_label_log(self.log_file) as log:
             answers = Answers(dataset, log)
+            notes += answers.notes
             with working(notes):
                 adviser, aside = on_readable(answers.dataset, self._adviser, notes)
                 labelling = Labelling(answers, adviser, aside.rows)
@@ -54,7 +59,27 @@ class Project:
 
     def write(self, labeled: Dataset) -> Result:
         source = replace(self.source, labels=[*self._other_labels(), self.log_file])
-        return fit_into(self.out, clone(self.model), source, lambda: labeled)
+        # The answers may since have shown that the column holds the same classes.
+        read = source.read if self._passed_over else lambda: labeled
+        return fit_into(self.out, clone(self.model), source, read)
+
+    def _read(self, notes: list[str]) -> Dataset:
+        """Being mostly blank does not make a column the place for the user's answers."""
+        source = replace(self.source, labels=self._other_labels())
+        dataset = source.read_to_label()
+        column = dataset.label_column
+        if source.label or source.labels or not column or is_named_for_labels(column):
+            return dataset
+        answers = read_answers(self.log_file).values() if is_label_log(self.log_file) else []
+        is_result = dataset.table is not None and own_columns(dataset.table.cells)
+        if is_result or {answer.label for answer in answers} & set(dataset.labels):
+            return dataset
+        notes.append(
+            f"The labels go into a new column. If {column!r} holds labels, stop and add "
+            f'--label "{column}".'
+        )
+        self._passed_over = True
+        return replace(source, label="").read_to_label()
 
     def _other_labels(self) -> list[Path]:
         """The log's labels are read from it in any case, and must stay open to undoing."""

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fewlabel.arrays import Floats, Mask
+from fewlabel.arrays import Array, Floats, Mask
 from fewlabel.dataset.batches import Learned, read_batches
-from fewlabel.dataset.write import PREDICTION_COLUMNS, predictions_table, write_predictions
+from fewlabel.dataset.labels.fingerprints import Items
+from fewlabel.dataset.write import predictions_table
 from fewlabel.diagnostics.advice import drift_cautions
 from fewlabel.diagnostics.drift import Drift
 from fewlabel.errors import InputError, warn
@@ -18,9 +19,9 @@ from fewlabel.io.frames import FrameTable, path_or_table
 from fewlabel.methods.base import Method
 from fewlabel.registry import load
 from fewlabel.runtime.progress import stage
-from fewlabel.store.folders import is_empty, protect, replacing_file, require_room, starts_with
+from fewlabel.store.folders import protect
 from fewlabel.workflow.notes import working
-from fewlabel.workflow.outputs import require_csv
+from fewlabel.workflow.predictions_file import predictions_file
 from fewlabel.workflow.result import Result
 from fewlabel.workflow.settings import require_device
 from fewlabel.workflow.unreadable import Fault, notes_on, predict_readable
@@ -69,6 +70,7 @@ class Labeled(NamedTuple):
     ids: list[str]
     probabilities: Floats
     unreadable: Mask
+    items: Items
 
 
 class Prediction:
@@ -106,7 +108,7 @@ class Prediction:
                 probabilities, aside = predict_readable(model, items, drift)
             self.count += len(ids) - len(aside.faults)
             faults += aside.faults.values()
-            yield Labeled(ids, probabilities, aside.rows)
+            yield Labeled(ids, probabilities, aside.rows, self._known_as(ids, items))
         self.notes += notes_on(faults)
         self.warnings += [caution.message for caution in drift_cautions(drift)] if drift else []
 
@@ -115,13 +117,16 @@ class Prediction:
     ) -> None:
         """Unless the `batches` are at hand, memory does not grow with the data."""
         protect([self.data] if isinstance(self.data, Path) else [], [out])
-        require_csv(out)
-        is_ours = starts_with(out, ",".join(PREDICTION_COLUMNS)) or is_empty(out)
-        require_room(out.parent, [out.name], [out] if is_ours else [])
-        with working(self.notes), replacing_file(out) as file, stage("Labelling"):
-            for number, batch in enumerate(batches or self.batches()):
+        classes = [str(name) for name in self.model.classes_]
+        with (
+            working(self.notes),
+            predictions_file(out, classes, self.notes) as file,
+            stage("Labelling"),
+        ):
+            for batch in batches or self.batches():
+                _, labels, confidence, _ = self._answers(batch)
                 shares = self._shares(batch) if with_probabilities else None
-                write_predictions(file, *self._answers(batch), shares, number > 0, batch.unreadable)
+                file.add(batch.items, labels, confidence, shares, batch.unreadable)
 
     def table(self, batch: Labeled, with_probabilities: bool) -> pd.DataFrame:
         table = predictions_table(*self._answers(batch), batch.unreadable)
@@ -130,11 +135,19 @@ class Prediction:
         )
 
     def _answers(self, batch: Labeled) -> tuple[list[str], Any, Floats, Mask]:
-        ids, shares, _ = batch
+        ids, shares, *_ = batch
         return ids, self.model.classes_[shares.argmax(1)], shares.max(1), np.zeros(len(ids), bool)
 
     def _shares(self, batch: Labeled) -> pd.DataFrame:
         return pd.DataFrame(batch.probabilities, columns=self.model.classes_)
+
+    def _known_as(self, ids: list[str], items: pd.DataFrame | Array) -> Items:
+        source = self.data if isinstance(self.data, Path) else self.data.source
+        if isinstance(items, np.ndarray) or source.is_dir():
+            return Items(source, ids, items if isinstance(items, np.ndarray) else items.squeeze(1))
+        # The paths of images are no longer as the table has them.
+        images = [name for name, kind in self.model.encoder_.kinds.items() if kind == "image"]
+        return Items(source, ids, items.drop(columns=images).rename(columns=str))
 
     def _learned(self) -> Learned:
         encoder = self.model.encoder_

@@ -16,9 +16,11 @@ from fewlabel.arrays import Floats
 from fewlabel.dataset.dataset import Dataset
 from fewlabel.dataset.write import (
     label_columns,
+    mark_as_utf8,
     predictions_table,
     write_labeled,
     write_predictions,
+    write_record,
 )
 from fewlabel.diagnostics.accept import Acceptance
 from fewlabel.diagnostics.advice import Caution, cautions
@@ -30,10 +32,19 @@ from fewlabel.registry import method_name
 from fewlabel.report.page import Report, render_report
 from fewlabel.report.summary import summary_lines
 from fewlabel.store.folders import replacing
+from fewlabel.store.record import RECORD, remember
 from fewlabel.workflow.learn import learn
 from fewlabel.workflow.next_step import next_step
 from fewlabel.workflow.notes import working
-from fewlabel.workflow.outputs import MODEL, PREDICTIONS, REPORT, RESULT, checksum, replaceable
+from fewlabel.workflow.outputs import (
+    MODEL,
+    PREDICTIONS,
+    REPORT,
+    RESULT,
+    checksum,
+    keep_edited,
+    replaceable,
+)
 from fewlabel.workflow.source import Source
 from fewlabel.workflow.unreadable import on_readable
 
@@ -160,23 +171,20 @@ class Result:
     def save(self, out: str | Path, probabilities: bool = False) -> None:
         """Write the files of `fewlabel fit` into the folder `out`.
 
-        An earlier result there is replaced only once this one is complete.
+        An earlier result there is replaced only once this one is complete. Tables in it that have
+        been edited are kept under other names.
         """
-        start, out, dataset, unreadable = perf_counter(), Path(out), self._dataset, self._aside.rows
-        shares = self.probabilities if probabilities else None
-        with replacing(out, partial(replaceable, out, self._source.files)) as staging:
-            file = staging / PREDICTIONS
-            write_predictions(
-                file, dataset.ids, *self._answers, self._given, shares, False, unreadable
-            )
-            labeled = write_labeled(staging, dataset, *self._answers, unreadable)
+        start, out, kept = perf_counter(), Path(out), list[Path]()
+        with replacing(out, partial(replaceable, out, self._source.files, kept)) as staging:
+            with working(self.notes):
+                checksums = self._write_tables(staging, probabilities)
             self.model.save(staging / MODEL)
             (staging / REPORT).write_text(self.report.html, "utf-8")
+            kept += keep_edited(out, staging, self.notes)
             self.seconds += perf_counter() - start
-            table = labeled and {"file": labeled.name, "sha256": checksum(labeled)}
-            text = json.dumps(self.to_dict() | {"labeled": table}, indent=2, ensure_ascii=False)
+            text = json.dumps(self.to_dict() | checksums, indent=2, ensure_ascii=False)
             (staging / RESULT).write_text(text, "utf-8")
-            self.files = sorted(entry.name for entry in staging.iterdir())
+            self.files = sorted(file.name for file in staging.iterdir() if file.name != RECORD)
 
     def to_dict(self) -> dict[str, Any]:
         """What `result.json` holds."""
@@ -217,6 +225,18 @@ class Result:
 
     def _repr_html_(self) -> str:
         return self.report._repr_html_()
+
+    def _write_tables(self, folder: Path, probabilities: bool) -> dict[str, Any]:
+        """Write the predictions, their record and `labeled.*`, and return the checksums."""
+        dataset, unreadable, file = self._dataset, self._aside.rows, folder / PREDICTIONS
+        shares = self.probabilities if probabilities else None
+        write_predictions(file, dataset.ids, *self._answers, self._given, shares, False, unreadable)
+        mark_as_utf8(file)
+        write_record(folder / RECORD, dataset, self.predictions)
+        remember(folder / RECORD, file)
+        labeled = write_labeled(folder, dataset, *self._answers, unreadable)
+        table = labeled and {"file": labeled.name, "sha256": checksum(labeled)}
+        return {"labeled": table, "predictions_sha256": checksum(file)}
 
     @cached_property
     def _probabilities(self) -> Floats:

@@ -1,17 +1,18 @@
 """`fewlabel.suggest`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from fewlabel.active.adviser import COVERAGE, RANDOM_SHARE, Suggestions
 from fewlabel.active.suggest import LARGEST_BATCH, choose_items
 from fewlabel.dataset.dataset import Dataset
-from fewlabel.dataset.labels.file import add_labels, read_labels_files
+from fewlabel.dataset.labels.file import from_table
+from fewlabel.dataset.labels.join import join
 from fewlabel.dataset.write import suggestions_table, write_suggestions
 from fewlabel.errors import InputError
-from fewlabel.io.parsing.cells import STR, as_text
+from fewlabel.io.parsing.cells import spelling_key
+from fewlabel.io.readers import read_table
 from fewlabel.labels import RANDOM, UNLABELED
 from fewlabel.store.folders import is_empty, protect, replacing_file, require_room, starts_with
 from fewlabel.workflow.notes import working
@@ -100,16 +101,14 @@ def _require_nothing_to_lose(out: Path, dataset: Dataset) -> None:
     """Only earlier suggestions are replaced, and only if any labels in them are known already."""
     is_ours = starts_with(out, "id,label,picked")
     require_room(out.parent, [out.name], [out] if is_ours or is_empty(out) else [])
-    filled = read_labels_files([out] if is_ours else [], None, None, None, [])
-    if filled is not None and not _are_known(filled, dataset):
+    if is_ours and not _are_known(out, dataset):
         raise InputError(
             f"{out} holds labels that would be lost. Add --labels {out} and another --out."
         )
 
 
-def _are_known(filled: pd.DataFrame, dataset: Dataset) -> bool:
-    known = as_text(pd.Series(dataset.labels, dtype=STR))
-    try:
-        return bool(add_labels(known, dataset.ids, filled)[0].equals(known))
-    except InputError:  # Other ids, or other labels for these.
-        return False
+def _are_known(suggestions: Path, dataset: Dataset) -> bool:
+    file = from_table(suggestions, read_table(suggestions), None, None, None, [])
+    joined = join([replace(file, is_ours=True)], dataset.known_as, [])
+    known = [spelling_key(label or "") for label in dataset.labels[joined["item"]]]
+    return known == list(map(spelling_key, file.rows["label"]))

@@ -49,7 +49,9 @@ def are_measurements(given: pd.Series) -> bool:
     seldom_repeat = len(distinct) > len(given) / 2
     if (values != np.round(values)).any():
         return seldom_repeat or len(distinct) > 100
-    numbered_classes = values.min() <= 1 and values.max() <= 2 * len(values)
+    # Some classes have no label yet, so their numbers are missing.
+    span = values.max() - values.min() + 1
+    numbered_classes = np.abs(values).max() <= 3 * len(values) or span <= 1.5 * len(values)
     return not numbered_classes and len(distinct) > (10 if seldom_repeat else 200)
 
 

@@ -1,26 +1,21 @@
 """Which column of a table holds the labels."""
 
-import json
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 
 import pandas as pd
 
 from fewlabel.dataset.columns import column_kind, named
 from fewlabel.dataset.labels.classes import are_measurements, without_marks
+from fewlabel.dataset.labels.provenance import PREDICTED, UNREADABLE, own_columns, sources
 from fewlabel.errors import InputError
 from fewlabel.io.parsing.cells import as_text, map_distinct, name_key, spelling_key
 from fewlabel.io.table import Table
 
-SOURCE_COLUMN = "label_source"
-CONFIDENCE_COLUMN = "label_confidence"
-GIVEN, PREDICTED, UNREADABLE = "given", "predicted", "unreadable"
-
 _LABEL_NAMES = ("label", "labels")
 _USUAL_NAMES = ("class", "target", "y")
-_LIKELY_NAMES = ("category", "topic", "tag", "intent", "sentiment", "outcome")
+_LIKELY_NAMES = ("category", "topic", "tag", "intent", "sentiment", "outcome", "kind", "species")
 # Such columns are filled along with the labels, and so are just as blank.
 _ABOUT_LABELS = re.compile(
     r"(?:checked|labell?ed|reviewed|verified|annotated)(?:by)?|(?:review|labell?|check)er"
@@ -36,22 +31,20 @@ class _Candidate:
     by_mark: bool
 
 
-def predicted_rows(cells: pd.DataFrame, column_name: str = SOURCE_COLUMN) -> pd.Series:
-    """The rows that an earlier run filled in, if this table is its output."""
-    return _rows_from(cells, PREDICTED, column_name)
+def is_about_labels(name: str) -> bool:
+    return bool(_ABOUT_LABELS.fullmatch(name_key(name)))
 
 
-def _rows_from(cells: pd.DataFrame, source: str, column_name: str = SOURCE_COLUMN) -> pd.Series:
-    for column in named(cells.columns, [column_name]):
-        return as_text(cells[column]).str.lower() == source
-    return pd.Series(False, index=cells.index)
+def is_named_for_labels(name: str) -> bool:
+    is_usual = bool(named([name], _USUAL_NAMES + _LIKELY_NAMES))
+    return is_usual or bool(re.search("label|class|categor", name_key(name)))
 
 
 def find_label_column(
     table: Table, columns: list[str], unlabeled: str | None, required: bool
 ) -> str | None:
     """The one of `columns` that plainly holds the labels."""
-    if plain := _known_column(table, columns):
+    if plain := called_label(table.cells, columns):
         return plain
     candidates = _candidates(table, columns, unlabeled)
     sparse = [c for c in candidates if c.blank_share >= 0.5]
@@ -65,11 +58,11 @@ def find_label_column(
     )
     if required:  # Where there may be no labels at all, these weak signs would point at features.
         tiers += ([c.name for c in sparse], named(columns, ("y",)), partly_filled)
-    if predicted_rows(table.cells).any():  # The blanks are gone, so they tell nothing.
+    if (sources(table.cells) == PREDICTED).any():  # The blanks are gone, so they tell nothing.
         names = [c.name for c in candidates]
         tiers = (named(names, _USUAL_NAMES), names)
     best = next((tier for tier in tiers if tier), [])
-    best = [name for name in best if not _ABOUT_LABELS.fullmatch(name_key(name))] or best
+    best = [name for name in best if not is_about_labels(name)] or best
     if len(best) == 1:
         return best[0]
     if not (best or required):
@@ -87,33 +80,29 @@ def find_column_of_classes(
     table: Table, columns: list[str], unlabeled: str | None, classes: Iterable[str]
 ) -> str | None:
     """The column, if any, that already holds some labels of the classes in a labels file."""
-    if plain := _known_column(table, columns):
+    if plain := called_label(table.cells, columns):
         return plain
     keys = set(map(spelling_key, classes))
     candidates = _candidates(table, columns, unlabeled)
     matches = [c.name for c in candidates if c.blank_share >= 0.5 and c.classes & keys]
     usual = named(matches, _USUAL_NAMES + _LIKELY_NAMES)
-    # 0 and 1 are in many columns by chance.
-    worded = matches if any(key[:1].isalpha() and len(key) > 3 for key in keys) else []
+    # 0 and 1, or yes and no, are in many columns by chance.
+    worded = matches if any(key[:1].isalpha() and len(key) > 2 for key in keys - {"yes"}) else []
     return next((tier[0] for tier in (usual, worded) if len(tier) == 1), None)
 
 
-def _known_column(table: Table, columns: list[str]) -> str | None:
-    if named(table.cells.columns, [SOURCE_COLUMN]):
-        # An earlier run filled every blank, but left word of the column beside its table.
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            result = json.loads(table.source.with_name("result.json").read_bytes())
-            if result["label_column"] in columns:
-                return result["label_column"]
-    called_label = named(columns, _LABEL_NAMES)
-    if len(called_label) == 1 and f"{called_label[0]} (2)" not in columns:
-        return called_label[0]
-    return None
+def called_label(cells: pd.DataFrame, columns: list[str]) -> str | None:
+    """The column whose name leaves no doubt. Beside the user's own `label`, ours is `new_label`."""
+    ours = named(columns, ["new_label"]) if own_columns(cells) else []
+    # In JSON, a list with one number is read as a vector.
+    found = ours or named(columns, ["label.0"]) or named(columns, _LABEL_NAMES)
+    return found[0] if len(found) == 1 and f"{found[0]} (2)" not in columns else None
 
 
 def _candidates(table: Table, columns: list[str], unlabeled: str | None) -> list[_Candidate]:
     """The columns whose filled cells look like classes."""
-    predicted, unreadable = predicted_rows(table.cells), _rows_from(table.cells, UNREADABLE)
+    source = sources(table.cells)
+    predicted, unreadable = source == PREDICTED, source == UNREADABLE
     candidates = []
     for name in columns:
         sample = as_text(table.cells[name].iloc[:: 1 + len(predicted) // 1000])

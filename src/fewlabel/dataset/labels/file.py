@@ -1,91 +1,148 @@
-"""Labels given apart from the data, as a table of `id` and `label`."""
+"""Labels given apart from the data: a table, an earlier result, a tool's export or a label log."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
 
-from fewlabel.arrays import Array
 from fewlabel.dataset.columns import named
 from fewlabel.dataset.labels.classes import without_marks
-from fewlabel.dataset.labels.column import CONFIDENCE_COLUMN, SOURCE_COLUMN, predicted_rows
-from fewlabel.dataset.labels.ids import find_items
-from fewlabel.dataset.labels.provenance import how_picked
+from fewlabel.dataset.labels.column import called_label, is_about_labels
+from fewlabel.dataset.labels.corrections import find_original, fingerprints_in, given_labels
+from fewlabel.dataset.labels.exports import read_export
+from fewlabel.dataset.labels.fingerprints import BLANK, OLD_DIGEST, Items, of_cells
+from fewlabel.dataset.labels.provenance import bookkeeping, own_columns
 from fewlabel.errors import InputError
 from fewlabel.io.limits import check_cell_lengths
-from fewlabel.io.parsing.cells import STR, as_text, spelling_key
-from fewlabel.io.readers import read_table
+from fewlabel.io.parsing.cells import STR, as_text, name_key
 from fewlabel.io.table import Table
-from fewlabel.store.label_log import is_label_log, read_answers
+from fewlabel.store.digests import digest
+from fewlabel.store.label_log import Answer
+
+FILE_NAME = "file_name"
+"""Hugging Face's column of images, whose paths start from the folder of the table."""
+
+# What Label Studio and `suggest` put before the name of a column of the data.
+_PREFIXES = ("", "data.", "item_")
+# What format 1 of the log has for every photo in a folder.
+_DIGEST_OF_NOTHING = digest(b"").hex()[:12]
 
 
-def read_labels_files(
-    paths: Sequence[Path | Table],
+@dataclass
+class LabelsFile:
+    path: Path
+    rows: pd.DataFrame
+    """`label`, `picked`, `is_edit` and, if the file has one, `id`; by the rows' numbers."""
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """What else the file says of the items."""
+    recorded: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The fingerprints that were taken of them when the file was written."""
+    is_ours: bool = False
+    """If so, its ids were the data's own, and some items may well have gone since."""
+    id_name: str = ""
+    """What it calls its column of ids."""
+    data_column: str | None = None
+    """For a result of ours, the data's label column."""
+
+    def of_rows(self, rows: pd.Series) -> "LabelsFile":
+        cells, recorded = (
+            t if t.empty else t[rows.to_numpy()] for t in (self.cells, self.recorded)
+        )
+        return replace(self, rows=self.rows[rows], cells=cells, recorded=recorded)
+
+    def is_of_other(self, items: Items) -> bool:
+        """Whether it was written for items that have nothing in common with these."""
+        names = set(self.recorded.columns)
+        return bool(names) and names.isdisjoint([*items.columns, OLD_DIGEST])
+
+    def fingerprints(self, items: Items) -> pd.DataFrame:
+        """Of each row, in the columns that it shares with the `items`."""
+        own = {
+            name_key(name.removeprefix(prefix)): name for prefix in _PREFIXES for name in self.cells
+        }
+        shared = [n for n in items.columns if name_key(n) in own and not is_about_labels(n)]
+        found = {name: of_cells(self.cells[own[name_key(name)]]) for name in shared}
+        found |= {
+            n: self.recorded[n].to_numpy()
+            for n in (*items.columns, OLD_DIGEST)
+            if n in self.recorded
+        }
+        table = pd.DataFrame(found, range(len(self.rows)), dtype=np.uint32)
+        return table.loc[:, (table != BLANK).any()]
+
+
+def from_table(
+    path: Path,
+    table: Table,
     id_column: str | None,
     label: str | None,
     unlabeled: str | None,
     notes: list[str],
-    code_page: str = "",
-) -> pd.DataFrame | None:
-    """The `id`, `label` and `picked` of each row with a label, indexed by file and row.
-
-    `code_page` is the data's. A few class names are too little to tell one by.
-    """
-    files = {}
-    for number, given in enumerate(paths, 1):
-        if isinstance(given, Path) and is_label_log(given):
-            files[given] = _from_log(given)
-            continue
-        table = given if isinstance(given, Table) else read_table(given, code_page=code_page)
-        path = given if isinstance(given, Path) else Path(f"table {number} of labels")
-        check_cell_lengths(path, table.cells)
-        files[path] = _from_table(path, table.cells, id_column, label, unlabeled)
-        for note in table.notes:  # The options that they name are for the data alone.
-            note = note.replace("use --encoding", "save it as UTF-8")
-            notes.append(f"{path}: {note.replace('; --sheet picks another', '')}")
-    return pd.concat(files) if files else None
-
-
-def _from_log(path: Path) -> pd.DataFrame:
-    rows = {line: (a.id, a.label, a.picked) for line, a in read_answers(path).items() if a.label}
-    return pd.DataFrame(list(rows.values()), list(rows), ["id", "label", "picked"], dtype=STR)
-
-
-def _from_table(
-    path: Path, cells: pd.DataFrame, id_column: str | None, label: str | None, unlabeled: str | None
-) -> pd.DataFrame:
+) -> LabelsFile:
     """The data's own names for the columns serve too."""
-    columns = {}
-    for role, own_name in (("id", id_column), ("label", label)):
-        found = named(cells.columns, [role]) or named(cells.columns, [own_name or role])
-        if not found:
-            raise InputError(
-                f"{path} has no column {role!r}, only {', '.join(map(repr, cells.columns[:40]))}. "
-                "A labels file needs the columns id and label."
-            )
-        columns[role] = as_text(cells[found[0]])
+    check_cell_lengths(path, cells := table.cells)
+    original, export = find_original(table), None if own_columns(cells) else read_export(cells)
+    if export and export.labels is not None:
+        column = None
+    else:
+        column = original.label_column if original else _label_column(path, cells, label)
+    given = given_labels(table, column, original, notes)
+    if export and export.labels is not None:
+        given["label"] = export.labels
     # Every row may well be labelled here, so no commonest value is taken for a mark.
-    columns["label"], _ = without_marks(columns["label"], unlabeled or "")
-    # The output of an earlier run: `predictions.csv` has `source`, and `labeled.*` has more.
-    picked = how_picked(cells, SOURCE_COLUMN, CONFIDENCE_COLUMN)
-    columns["picked"] = picked.where(picked != "", how_picked(cells, "source", "confidence"))
-    predicted = predicted_rows(cells) | predicted_rows(cells, "source")
-    return pd.DataFrame(columns)[(columns["label"] != "") & ~predicted]
+    given["label"], _ = without_marks(given["label"], unlabeled or "")
+    names = [id_column or "id", "data.id", "id", *([FILE_NAME] if id_column == "image" else [])]
+    own_id = next((found for name in names for found in named(cells.columns, [name])), None)
+    if own_id:
+        given["id"] = as_text(cells[own_id])
+    elif original:
+        given["id"] = original.rows["id"].reindex(cells.index, fill_value="")
+    rows = given[(given["label"] != "") | given["is_edit"]]
+    left_out = [column, own_id, *bookkeeping(cells), *(export.columns if export else ())]
+    others = cells.loc[rows.index, ~cells.columns.isin(left_out)]
+    file = LabelsFile(path, rows, others, is_ours=bool(own_columns(cells)), id_name=own_id or "")
+    if original:  # Where the table has the cells themselves, they speak for added rows too.
+        recorded = fingerprints_in(original.rows).reindex(rows.index, fill_value=BLANK)
+        file.data_column = original.run.label_column
+        file.recorded = recorded.drop(columns=others.columns, errors="ignore")
+    return file
 
 
-def add_labels(known: pd.Series, ids: list[str], given: pd.DataFrame) -> tuple[pd.Series, Array]:
-    """The items' `known` labels with those `given` in files, and how each item was picked."""
-    labels, picked = known.tolist(), np.full(len(ids), "", object)
-    positions = find_items(ids, given["id"])
-    for position, ((path, row), item, label, how) in zip(
-        positions, given.itertuples(), strict=True
-    ):
-        if labels[position] and spelling_key(labels[position]) != spelling_key(label):
-            raise InputError(
-                f"{path}, row {row}: {item!r} is labelled {label!r}, but already has the label "
-                f"{labels[position]!r}. Remove one of the two."
-            )
-        labels[position] = labels[position] or label
-        picked[position] = picked[position] or how
-    return pd.Series(labels, index=known.index, dtype=STR), picked
+def from_log(path: Path, answers: dict[int, Answer]) -> list[LabelsFile]:
+    """The `answers`, in parts whose items are known by the same columns."""
+    parts: dict[frozenset[str], dict[int, dict[str, int]]] = {}
+    for line, answer in answers.items():
+        fingerprints = _fingerprints(answer)
+        parts.setdefault(frozenset(fingerprints), {})[line] = fingerprints
+    said = pd.DataFrame(
+        [(a.id, a.label, a.picked) for a in answers.values()],
+        list(answers),
+        ["id", "label", "picked"],
+        dtype=STR,
+    )
+    said["is_edit"] = False
+    return [
+        LabelsFile(
+            path, said.loc[list(part)], recorded=pd.DataFrame([*part.values()]), is_ours=True
+        )
+        for part in parts.values()
+    ]
+
+
+def _fingerprints(answer: Answer) -> dict[str, int]:
+    if not isinstance(answer.digest, str):
+        return answer.digest
+    is_telling = answer.digest not in ("", _DIGEST_OF_NOTHING)
+    return {OLD_DIGEST: crc32(answer.digest.encode())} if is_telling else {}
+
+
+def _label_column(path: Path, cells: pd.DataFrame, label: str | None) -> str:
+    found = called_label(cells, list(cells.columns))
+    for name in filter(None, [found, *named(cells.columns, [label or "label"])]):
+        return name
+    raise InputError(
+        f"{path} has no column 'label', only {', '.join(map(repr, cells.columns[:40]))}. "
+        "Name the column of its labels with --label."
+    )

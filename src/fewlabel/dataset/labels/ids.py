@@ -5,9 +5,6 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-import pandas as pd
-
-from fewlabel.errors import InputError
 from fewlabel.io.parsing.cells import plain_number, spelling_key
 
 # Three decimals are left alone: 1.200 may be twelve hundred.
@@ -15,30 +12,20 @@ _PADDED = re.compile(r"\+?0*(\d+)(?:[.,](?!\d{3}$)(\d*?)0*)?")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d|\d{15}0+")
 
 
-def find_items(ids: Sequence[str], wanted: pd.Series) -> list[int]:
-    """The position in `ids` of each of the `wanted` ids, whose index holds its file and row."""
-    names = list(wanted)
-    exact = pd.Index(ids, object).get_indexer(pd.Index(names, object)).tolist()
-    found = [[position] if position >= 0 else [] for position in exact]
-    for key in (_tidy, _spelling):
+def find_ids(ids: Sequence[str], wanted: Sequence[str]) -> list[list[int]]:
+    """For each of the `wanted` ids, the positions in `ids` that it may mean."""
+    found: list[list[int]] = [[] for _ in wanted]
+    for key in (str, _tidy, _spelling):
         if not all(found):
             items = _positions_by(key, ids)
-            found = [known or items[key(name)] for known, name in zip(found, names, strict=True)]
+            found = [known or items[key(name)] for known, name in zip(found, wanted, strict=True)]
     if not all(found):
         # A file that has lost zeros may mean `007` even where there is a `7` too.
         items = _positions_by(_as_number, ids)
-        files = wanted.index.get_level_values(0)
-        stripped = {file for file, known in zip(files, found, strict=True) if not known}
-        for at, (file, name) in enumerate(zip(files, names, strict=True)):
-            if file in stripped and _as_number(name):
+        for at, name in enumerate(wanted):
+            if _as_number(name):
                 found[at] = items[_spelling(name).replace(",", ".")] or found[at]
-    faults = sorted(
-        (at for at, known in enumerate(found) if len(known) != 1), key=found.__getitem__
-    )
-    for at in faults:
-        path, row = wanted.index[at]
-        raise InputError(f"{path}, row {row}: {_fault(names[at], found[at], ids)}")
-    return [position for (position,) in found]
+    return found
 
 
 def _positions_by(key: Callable[[str], str], ids: Sequence[str]) -> dict[str, list[int]]:
@@ -64,7 +51,8 @@ def _as_number(item: str) -> str:
     return ".".join(filter(None, number.groups())) if number else ""
 
 
-def _fault(name: str, positions: list[int], ids: Sequence[str]) -> str:
+def why_not_found(name: str, positions: list[int], ids: Sequence[str]) -> str:
+    """The fault of an id that means none or several `positions`, and its cure."""
     as_typed = "Give the ids as the data has them; in a spreadsheet, import them as text."
     if positions:
         return (

@@ -14,8 +14,18 @@ from fewlabel.dataset.labels.classes import (
     require_two_classes,
     without_marks,
 )
-from fewlabel.dataset.labels.file import add_labels, read_labels_files
+from fewlabel.dataset.labels.file import LabelsFile, from_log, from_table
+from fewlabel.dataset.labels.fingerprints import Items
+from fewlabel.dataset.labels.join import join, require_same_data
+from fewlabel.errors import InputError
+from fewlabel.io.file_names import legible
+from fewlabel.io.parsing.cells import STR, map_distinct, spelling_key
+from fewlabel.io.readers import read_table
 from fewlabel.io.table import Table
+from fewlabel.labels import CORRECTED
+from fewlabel.store.label_log import is_label_log, read_answers
+
+CONFLICTS_NAMED = 50
 
 
 @dataclass(frozen=True)
@@ -24,45 +34,87 @@ class LabelOptions:
     mark: str | None
     """What stands for no label, if the user has named it."""
     required: bool
-    in_data: bool
-    """False if what looks like labels in the data is none."""
+    column: str | None
+    """The label column, if the user has named it."""
+    id_is_named: bool
     file_notes: list[str] = field(default_factory=list)
     """What was assumed in reading the files."""
+
+    @property
+    def in_data(self) -> bool:
+        """False if what looks like labels in the data is none."""
+        return self.column != ""
 
     @property
     def file_names(self) -> str:
         return " and ".join(str(f) if isinstance(f, Path) else "labels=" for f in self.files)
 
-    def read_files(
-        self, id_column: str | None, label: str | None = None, code_page: str = ""
-    ) -> pd.DataFrame | None:
-        return read_labels_files(
-            self.files, id_column, label, self.mark, self.file_notes, code_page
-        )
+    def read_files(self, id_column: str | None, code_page: str = "") -> list[LabelsFile]:
+        """`code_page` is the data's. A few class names are too little to tell one by."""
+        files, notes = [], self.file_notes
+        for number, given in enumerate(self.files, 1):
+            if isinstance(given, Path) and is_label_log(given):
+                answers = read_answers(given).items()
+                files += from_log(given, {line: one for line, one in answers if one.label})
+                continue
+            table = given if isinstance(given, Table) else read_table(given, code_page=code_page)
+            path = given if isinstance(given, Path) else Path(f"table {number} of labels")
+            files.append(from_table(path, table, id_column, self.column, self.mark, notes))
+            for note in table.notes:  # The options that they name are for the data alone.
+                note = note.replace("use --encoding", "save it as UTF-8")
+                notes.append(f"{path}: {note.replace('; --sheet picks another', '')}")
+        return files
 
     def settle(
-        self,
-        source: Path,
-        ids: list[str],
-        text: pd.Series,
-        place: str,
-        given: pd.DataFrame | None,
-        notes: list[str],
+        self, items: Items, own: pd.DataFrame, place: str, files: list[LabelsFile], notes: list[str]
     ) -> tuple[Array, Array]:
         """Each item's class or None, and how the item was picked.
 
-        The labels are the `text` that was found in `place`, and those `given` in files.
+        The data's `own` labels were found in `place`. They may say how they were `picked`.
         """
-        text, mark = without_marks(text, self.mark)
+        text, mark = without_marks(own["label"], self.mark)
         if mark is not None:
             notes.append(f"{mark!r} was taken to mean no label.")
-        picked = np.full(len(text), "", object)
-        if given is not None:
-            text, picked = add_labels(text, ids, given)
-            notes += self.file_notes
-            place = self.file_names
-        text = merge_spellings(text, notes)
+        own = pd.DataFrame({"picked": "", "is_edit": False, **own, "label": text})
+        said = [own.assign(item=range(len(own)), file=legible(str(items.source)))[text != ""]]
+        notes += self.file_notes
+        if files:
+            said.append(join(files, items, notes, self.id_is_named))
+            require_same_data(files, said[-1], items)
+        standing = standing_labels(pd.concat(said), items.ids)[["label", "picked"]]
+        standing = standing.reindex(range(len(own)), fill_value="")
+        text, place = merge_spellings(standing["label"], notes), self.file_names or place
         if self.required:
-            require_two_classes(source, place, text, mark)
-        check_classes(source, place, text)
+            require_two_classes(items.source, place, text, mark)
+        check_classes(items.source, place, text)
+        picked = np.where(text == "", "", standing["picked"].to_numpy(object))
         return text.mask(text == "").to_numpy(object, na_value=None), picked
+
+
+def classes_in(files: list[LabelsFile]) -> set[str]:
+    return {label for file in files for label in file.rows["label"].unique()} - {""}
+
+
+def standing_labels(said: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
+    """One row for each `item`. A correction replaces what was said before."""
+    said = said.reset_index(names="row").sort_values("item", kind="stable")
+    if not said["item"].is_unique:
+        rank = 2 * said["is_edit"] + (said["picked"] == CORRECTED)
+        said = said[rank == rank.groupby(said["item"]).transform("max")]
+        keys = map_distinct(said["label"], spelling_key).groupby(said["item"])
+        _refuse_conflicts(said[keys.transform("nunique") > 1], ids)
+        said["picked"] = said["picked"].groupby(said["item"]).transform("max")  # Any but "".
+    return said.drop_duplicates("item").set_index("item")
+
+
+def _refuse_conflicts(said: pd.DataFrame, ids: list[str]) -> None:
+    if said.empty:
+        return
+    places = said["label"].map(repr) + " in " + said["file"] + ", row " + said["row"].astype(STR)
+    conflicts = places.groupby(said["item"]).agg(" and ".join)
+    named = [f"{ids[item]!r} is {both}" for item, both in conflicts.head(CONFLICTS_NAMED).items()]
+    more = ["and more"] if len(conflicts) > CONFLICTS_NAMED else []
+    raise InputError(
+        f"Some items have two labels ({len(conflicts):,}): {'; '.join(named + more)}. "
+        f"Remove the wrong ones, or put {CORRECTED} beside the right ones in a column `picked`."
+    )

@@ -4,34 +4,84 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.dataset.columns import named
-from fewlabel.dataset.labels.column import GIVEN
 from fewlabel.io.parsing.cells import STR, as_text
 from fewlabel.io.parsing.numbers import read_numbers
-from fewlabel.labels import CORRECTED, INFORMATIVE, RANDOM
+from fewlabel.labels import CORRECTED, DECIMALS, INFORMATIVE, RANDOM
 
+GIVEN, PREDICTED, UNREADABLE = "given", "predicted", "unreadable"
+
+PREDICTION_COLUMNS = ("id", "label", "confidence", "source")
+SOURCE_COLUMNS = {
+    "label_source": "label_confidence",
+    "fewlabel_source": "fewlabel_confidence",
+}
 PICKED_COLUMNS = ("picked", "label_picked")
-"""The second serves where the user has a column of their own by the first name."""
+"""Of both, the second choice serves where the user has a column of their own by the first name."""
+
+
+def own_columns(cells: pd.DataFrame) -> tuple[str, str] | None:
+    """The names of the source and the confidence, if this table is a result of ours."""
+    choices = SOURCE_COLUMNS | ({"source": "confidence"} if is_predictions(cells) else {})
+    found = {}
+    for source, confidence in choices.items():
+        for name in named(cells.columns, [source]):
+            values = _lower(cells[name])
+            if 2 * values.isin([GIVEN, PREDICTED, UNREADABLE]).sum() > (values != "").sum():
+                names = name, next(iter(named(cells.columns, [confidence])), confidence)
+                found[names] = (values == PREDICTED).any()
+    return max(found, key=found.__getitem__, default=None)
+
+
+def columns_to_write(cells: pd.DataFrame) -> tuple[str, str]:
+    """Names for the source and the confidence that replace nothing of the user's."""
+    usual, other = SOURCE_COLUMNS.items()
+    return own_columns(cells) or (other if named(cells.columns, usual) else usual)
+
+
+def is_predictions(cells: pd.DataFrame) -> bool:
+    """Whether the table may be a `predictions.csv`, perhaps less its confidences."""
+    return len(named(cells.columns, ["id", "label", "source"])) == 3
+
+
+def bookkeeping(cells: pd.DataFrame) -> list[str]:
+    """The columns that describe the labels, not the items."""
+    names = [*SOURCE_COLUMNS, *SOURCE_COLUMNS.values(), *(own_columns(cells) or ())]
+    return named(cells.columns, names) + list(filter(None, [picked_column(cells)]))
 
 
 def picked_column(cells: pd.DataFrame) -> str | None:
     """The column that says how the labelled items were picked."""
     for name in named(cells.columns, PICKED_COLUMNS):
-        values = set(as_text(cells[name]).str.lower().unique()) - {""}
+        values = set(_lower(cells[name]).unique()) - {""}
         if values and values <= {RANDOM, INFORMATIVE, CORRECTED}:
             return name
     return None
 
 
-def how_picked(cells: pd.DataFrame, source: str, confidence: str) -> pd.Series:
-    """For each row, how it came to be labelled, or "". The names are those of our own columns.
+def sources(cells: pd.DataFrame) -> pd.Series:
+    """For each row, where a result of ours says that its label came from, or ""."""
+    ours = own_columns(cells)
+    return _lower(cells[ours[0]]) if ours else pd.Series("", cells.index, dtype=STR)
 
-    A row that is marked as given, but has a prediction's confidence, is a correction.
+
+def confidences(cells: pd.DataFrame) -> pd.Series:
+    """For each row, the confidence that a result of ours gives, or NaN."""
+    ours = own_columns(cells)
+    if not (ours and ours[1] in cells):
+        return pd.Series(np.nan, cells.index)
+    return pd.Series(read_numbers(as_text(cells[ours[1]])), cells.index).round(DECIMALS)
+
+
+def how_picked(cells: pd.DataFrame) -> pd.Series:
+    """For each row, how it came to be labelled, or "".
+
+    A row that is no longer marked as predicted, but has a prediction's confidence, is a correction.
     """
     name = picked_column(cells)
-    picked = as_text(cells[name]).str.lower() if name else pd.Series("", cells.index, dtype=STR)
-    sources, confidences = named(cells.columns, [source]), named(cells.columns, [confidence])
-    if not (sources and confidences):
-        return picked
-    is_given = as_text(cells[sources[0]]).str.lower() == GIVEN
-    sure = np.asarray(read_numbers(as_text(cells[confidences[0]])))
-    return picked.mask(is_given & (sure > 0) & (sure < 1) & (picked == ""), CORRECTED)
+    picked = _lower(cells[name]) if name else pd.Series("", cells.index, dtype=STR)
+    was_predicted = confidences(cells).between(0, 1, "neither") & (sources(cells) != PREDICTED)
+    return picked.mask(was_predicted & (picked == ""), CORRECTED)
+
+
+def _lower(column: pd.Series) -> pd.Series:
+    return as_text(column).str.lower()

@@ -3,9 +3,9 @@
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
-from datetime import datetime
+from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ from fewlabel.errors import InputError, unknown_name
 from fewlabel.io.layout.grid import find_items
 from fewlabel.io.limits import MAX_TABLE_BYTES, check_shape, check_unpacked_size
 from fewlabel.io.packing import seekable, unpacked
-from fewlabel.io.table import Changes, Format, Table, TableFile
+from fewlabel.io.table import Changes, Format, Table, TableFile, change_guard
 
 Rows = list[list[Any]]
 
@@ -40,11 +40,13 @@ _FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^<>]*(?<!/)>\s*<[^/]')
 def read_workbook(source: TableFile) -> Table:
     """Read the named sheet, or else the one that plainly holds the table."""
     path, content = source.path, seekable(source.path)
+    check_unchanged, is_xlsx = change_guard(path), False
     try:
         if zipfile.is_zipfile(content):
             with zipfile.ZipFile(content) as archive:
                 check_unpacked_size(path, archive, MAX_TABLE_BYTES)
                 _check_extent(path, archive)
+                is_xlsx = "xl/workbook.xml" in archive.namelist()
         # From a path, calamine would go by the suffix, which may be wrong.
         with unpacked(path) as stream, CalamineWorkbook.from_filelike(stream) as book:
             sheets = {name: _read_sheet(book, name) for name in _sheet_names(book, source.sheet)}
@@ -61,16 +63,21 @@ def read_workbook(source: TableFile) -> Table:
     check_shape(path, *grid.shape)
     grid = grid.mask(grid == "").infer_objects()
     notes = [f"The table is sheet {name!r}; --sheet picks another."] if len(sheets) > 1 else []
+    if not is_xlsx:
+        notes.append(
+            "A labelled copy has only the values. For formulas and formats, give an .xlsx."
+        )
     layout, blocks = find_items(path, [grid], notes, source.expected)
     cells = layout.without_empty_columns(layout.cut(pd.concat(blocks))).infer_objects()
     columns = {column: layout.columns[column] for column in cells.columns}
 
     def save_copy(stem: Path, changes: Changes) -> Path:
-        file = stem.with_suffix(".xlsx")
-        copy = _editable(path, name, rows)
-        _change(copy, layout.header_row, columns, changes)
-        copy.parent.save(file)
-        return file
+        from fewlabel.io.formats.xlsx_copy import save_changed
+
+        changed = _placed(changes, layout.header_row, columns, grid.shape[1])
+        check_unchanged()
+        book, sheet = (seekable(path), name) if is_xlsx else _as_xlsx(path, name)
+        return save_changed(book, stem, sheet, changed, layout.header_row)
 
     def read_typed() -> pd.DataFrame:
         typed, names = cells.astype(object), {number: name for name, number in columns.items()}
@@ -140,48 +147,41 @@ def _main_sheet(path: Path, sheets: Mapping[str, _Sheet]) -> str:
     return rivals[0]
 
 
-def _editable(path: Path, name: str, rows: Rows) -> Any:
-    """The sheet in the user's workbook, with its formatting, if it is an .xlsx; else its values."""
-    import openpyxl
-
-    # openpyxl fails in many ways on other formats, and on some styles that calamine passes over.
-    with suppress(Exception), unpacked(path) as stream:
-        # Formulas become their values: saved as formulas, they would lose them.
-        book = openpyxl.load_workbook(stream, data_only=True)
-        if name in book:
-            return book[name]
-    book = openpyxl.Workbook()
-    book.active.title = re.sub(r"[\\*?:/\[\]]", " ", name)[:31]
-    for row_number, row in enumerate(rows, 1):
-        for column_number, value in enumerate(row, 1):
-            if value != "":
-                _put(book.active, row_number, column_number, value)
-    return book.active
-
-
-def _change(sheet: Any, header_row: int, columns: Mapping[str, int], changes: Changes) -> None:
-    last_column = max(columns.values())
+def _placed(
+    changes: Changes, header_row: int, columns: Mapping[str, int], width: int
+) -> dict[int, dict[int, object]]:
+    """The new values by row and column. New columns go beyond all that the sheet holds."""
+    cells: dict[int, dict[int, object]] = defaultdict(dict)
     for name, values in changes.items():
-        column = columns.get(name)
-        if column is None:
-            column = last_column = last_column + 1
-            _put(sheet, header_row, column, name)
+        if (column := columns.get(name)) is None:
+            column = width = width + 1
+            cells[header_row][column] = name
         for row, value in values.items():
-            _put(sheet, row, column, value)
+            cells[row][column] = value
+    return dict(cells)
 
 
-def _put(sheet: Any, row: int, column: int, value: object) -> None:
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, MergedCell
+def _as_xlsx(path: Path, name: str) -> tuple[BytesIO, str]:
+    """The values of all sheets of another kind of workbook, and the title of the named one."""
+    import openpyxl
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
-    if isinstance(sheet.cell(row, column), MergedCell):
-        place = sheet.cell(row, column).coordinate
-        sheet.unmerge_cells(next(str(area) for area in sheet.merged_cells if place in area))
-    cell = sheet.cell(row, column)
-    if isinstance(value, str):
-        cell.value = ILLEGAL_CHARACTERS_RE.sub("", value)
-        cell.data_type = "s"  # Or text that starts with = would be a formula.
-    else:
-        cell.value = value.replace(tzinfo=None) if isinstance(value, datetime) else value
+    copy, titles = openpyxl.Workbook(), {}
+    copy.remove(copy.active)
+    with unpacked(path) as stream, CalamineWorkbook.from_filelike(stream) as book:
+        for about in filter(lambda s: s.typ == SheetTypeEnum.WorkSheet, book.sheets_metadata):
+            sheet = copy.create_sheet(re.sub(r"[\\*?:/\[\]]", " ", about.name)[:31])
+            sheet.sheet_state = "visible" if about.visible == SheetVisibleEnum.Visible else "hidden"
+            titles[about.name] = sheet.title
+            for number, row in enumerate(_read_sheet(book, about.name).rows, 1):
+                for column, value in enumerate(row, 1):
+                    if value and isinstance(value, str):  # Never a formula, whatever its start.
+                        text = ILLEGAL_CHARACTERS_RE.sub("", value)
+                        sheet.cell(number, column, text).data_type = "s"
+                    elif value != "":
+                        sheet.cell(number, column, value)
+    copy.save(content := BytesIO())
+    return content, titles[name]
 
 
 WORKBOOK = Format(

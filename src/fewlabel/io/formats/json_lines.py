@@ -63,8 +63,15 @@ def read_json(source: TableFile) -> Table:
     def save_copy(stem: Path, changes: Changes) -> Path:
         changed = dict(records)
         for name, values in changes.items():
+            # Labelling tools give each label in a list, which is read as `label` or `label.0`.
+            own = name.removesuffix(".0")
+            is_listed = any(isinstance(record.get(own), list) for record in records.values())
             for number, value in values.items():
-                changed[number] = _with_value(changed[number], name, value)
+                if is_listed:
+                    listed_value = [] if value in ("", None) else [value]
+                    changed[number] = changed[number] | {own: listed_value}
+                else:
+                    changed[number] = _with_value(changed[number], name, value)
         lines = (json.dumps(record, ensure_ascii=False) for record in changed.values())
         if document is None or document is records[1]:
             text = "\n".join([*lines, ""])

@@ -80,8 +80,8 @@ class TextFile:
         try:
             new_text.encode(encoding)
         except UnicodeEncodeError:
-            # Excel needs the byte-order mark to know UTF-8, and ASCII files are not from Excel.
-            encoding = "utf-8" if encoding == "ascii" else "utf-8-sig"
+            # Excel needs the byte-order mark to know UTF-8. JSON must not have one.
+            encoding = "utf-8" if "json" in file.suffix else "utf-8-sig"
         is_packed = self.path.suffix.lower() == ".gz"
         file = file.with_name(file.name + ".gz") if is_packed else file
         with gzip.GzipFile(file, "wb", 1, mtime=0) if is_packed else file.open("wb") as stream:

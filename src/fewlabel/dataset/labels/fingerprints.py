@@ -1,0 +1,146 @@
+"""Knowing an item by its content, also after a spreadsheet has re-spelled its numbers and dates.
+
+Label logs and records hold these fingerprints, so a change here needs a new version of both.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.arrays import Array, Floats, Ints
+from fewlabel.io.file_names import on_disk
+from fewlabel.io.parsing.cells import as_text, cell_text
+from fewlabel.io.table import Table
+from fewlabel.store.digests import digest
+
+BLANK = 0
+CONTENT, OLD_DIGEST = "(content)", "(digest)"
+"""In place of a column's name: a whole photo or array, and an item in format 1 of the log."""
+
+DIGITS = 6
+"""Of a fraction. A spreadsheet saves no more of a small one."""
+ENOUGH_BITS, MOST_COLUMNS, SAMPLE_ROWS = 48, 100, 1000
+"""Columns with this much entropy tell billions of rows apart."""
+FIRST_BYTES = 2**16
+"""With its size, these tell a photo from any other."""
+
+_NUMBER = r"[+-]?(?:\d{1,15}(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,2})?"
+_DATE = r"^(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})(?:[ t]\d\d?:.*)?$"
+
+
+@dataclass
+class Items:
+    """What labels are joined to."""
+
+    source: Path
+    ids: list[str]
+    content: pd.DataFrame | pd.Series | Array
+    """A table's cells less its labels, a folder's paths, or an array."""
+    id_column: str | None = None
+    table: Table | None = None
+    label_column: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        """Those whose cells describe an item. An index that pandas wrote is numbered anew."""
+        if not isinstance(self.content, pd.DataFrame):
+            return [CONTENT]
+        return [n for n in self.content if n != self.id_column and not n.startswith("Unnamed: 0")]
+
+    @cached_property
+    def telling_columns(self) -> list[str]:
+        """The few columns that best tell the items apart."""
+        if len(self.columns) < 2:
+            return self.columns
+        rows = np.arange(0, len(self.ids), 1 + len(self.ids) // SAMPLE_ROWS)
+        bits = self.fingerprints(self.columns, rows).apply(_entropy)
+        bits = bits.sort_values(ascending=False, kind="stable").head(MOST_COLUMNS)
+        return list(bits.index[bits.cumsum() - bits < ENOUGH_BITS])
+
+    def fingerprints(self, columns: Iterable[str], rows: Ints | None = None) -> pd.DataFrame:
+        rows = np.arange(len(self.ids)) if rows is None else rows
+        found = {name: self._fingerprints(name, rows) for name in columns}
+        return pd.DataFrame(found, range(len(rows)), dtype=np.uint32)
+
+    def are_alike(self, rows: Ints) -> bool:
+        """Whether nothing but their ids tells these items apart."""
+        return len(self.columns) > 0 and bool(
+            self.fingerprints(self.columns, rows).nunique().max() == 1
+        )
+
+    def old_digest(self, row: int) -> str:
+        if isinstance(self.content, np.ndarray):
+            return digest(self.content[row].tobytes()).hex()[:12]
+        cells = (column[row] for column in self._typed_columns)
+        texts = (cell_text(cell).strip() for cell in cells if pd.isna(cell) is not True)
+        return digest("\0".join(sorted(filter(None, texts))).encode(errors="replace")).hex()[:12]
+
+    @cached_property
+    def _typed_columns(self) -> list[pd.api.extensions.ExtensionArray]:
+        if not (table := self.table):
+            return []
+        cells = table.read_typed() if table.read_typed else table.cells
+        return [column.array for name, column in cells.items() if name != self.label_column]
+
+    def _fingerprints(self, name: str, rows: Ints) -> Array | list[int]:
+        if name == OLD_DIGEST:
+            return [crc32(self.old_digest(row).encode()) for row in rows]
+        if isinstance(self.content, pd.DataFrame):
+            return of_cells(self.content[name].iloc[rows])
+        if isinstance(self.content, pd.Series):
+            return [_of_file(Path(on_disk(path))) for path in self.content.iloc[rows]]
+        return [crc32(self.content[row].tobytes()) for row in rows]
+
+
+def of_cells(cells: pd.Series) -> Array:
+    """A 32-bit hash of each cell, the same for `1.50` and `1,5`, or `2024-03-01` and `3/1/24`."""
+    if cells.dtype.kind == "f":
+        return _of_numbers(cells.to_numpy(float, na_value=np.nan))
+    codes, distinct = pd.factorize(as_text(cells))
+    text = pd.Series(distinct).str.lower().str.lstrip("'").str.replace(r"\s+", " ", regex=True)
+    numbers, is_date = _numbers(text), text.str.fullmatch(_DATE)
+    # Each locale puts the day, month and year in its own order.
+    parts = text[is_date].str.extract(_DATE).to_numpy(int) % 100
+    numbers[is_date] = np.sort(parts) @ [10_000, 100, 1]
+    hashes, is_word = _of_numbers(numbers), np.isnan(numbers) & (text != "").to_numpy()
+    hashes[is_word] = _hashed(text[is_word].to_numpy(object))
+    return hashes[codes]
+
+
+def _numbers(text: pd.Series) -> Floats:
+    text = text.str.replace("[ $€£%'\xa0]", "", regex=True)
+    for grouping, decimal in (",.", ".,"):
+        is_grouped = text.str.fullmatch(rf"[+-]?\d{{1,3}}(?:[{grouping}]\d{{3}})+[{decimal}]\d+")
+        text = text.mask(is_grouped, text[is_grouped].str.replace(grouping, ""))
+    text = text.str.replace(",", ".")
+    return text.where(text.str.fullmatch(_NUMBER)).to_numpy(float, copy=True, na_value=np.nan)
+
+
+def _of_numbers(values: Floats) -> Array:
+    rounded, is_fraction = values + 0.0, np.isfinite(values) & (values != np.round(values))
+    fractions = values[is_fraction].astype(np.float32).astype(float)  # As a large table holds them.
+    scale = 10.0 ** (DIGITS - 1 - np.floor(np.log10(np.abs(fractions) + 1e-50)))
+    rounded[is_fraction] = np.round(fractions * scale) / scale
+    return np.where(np.isnan(values), np.uint32(BLANK), _hashed(rounded))
+
+
+def _hashed(values: Array) -> Array:
+    return (pd.util.hash_array(values, categorize=False) % (2**32 - 1) + 1).astype(np.uint32)
+
+
+def _of_file(file: Path) -> int:
+    try:
+        with file.open("rb") as stream:
+            return crc32(stream.read(FIRST_BYTES), file.stat().st_size)
+    except OSError:  # It is reported as unreadable when it is encoded.
+        return BLANK
+
+
+def _entropy(values: pd.Series) -> float:
+    shares = values.value_counts(normalize=True).to_numpy()
+    return float(-shares @ np.log2(shares))
