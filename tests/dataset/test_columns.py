@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fewlabel
-from fewlabel.dataset.columns import conform, infer_kinds
+from fewlabel.dataset.columns import conform
+from fewlabel.dataset.kinds import infer_kinds
 from fewlabel.dataset.schema import Schema, TypedTable
 from fewlabel.errors import InputError
 

@@ -27,6 +27,10 @@ Unlabeled = Annotated[str | None, Option(metavar="MARK", help="The label that me
 Ignore = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="A column not to learn from. Repeatable.")
 ]
+Keep = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="Learn from it, though it looks like a leak or id. Repeatable."),
+]
 Group = Annotated[
     str | None, Option(metavar="COLUMN", help="The customer or source whose rows go together.")
 ]
@@ -54,6 +58,7 @@ READING = {
     "id": Id,
     "unlabeled": Unlabeled,
     "ignore": Ignore,
+    "keep": Keep,
     "group": Group,
     "sheet": Sheet,
     "encoding": Encoding,

@@ -1,6 +1,5 @@
 """New items for a saved model, a batch at a time, so that memory does not grow with the file."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -19,18 +18,14 @@ from fewlabel.errors import InputError
 from fewlabel.io.formats.npz import read_arrays, stream_vectors
 from fewlabel.io.limits import check_cell_lengths
 from fewlabel.io.named import load_named
-from fewlabel.io.parsing.cells import STR, as_text, name_key
+from fewlabel.io.parsing.categories import respelled
+from fewlabel.io.parsing.cells import as_text, name_key
 from fewlabel.io.parsing.locale import Locale, LocaleEvidence
 from fewlabel.io.parsing.values import ValueReader
 from fewlabel.io.readers import stream_table
 from fewlabel.io.sources import is_table, naming
 from fewlabel.io.table import HEAD_ROWS, Stream, Table, regrouped
-
-# How spreadsheets write TRUE and FALSE in other languages.
-_TRUTHS = {
-    **dict.fromkeys(["true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"], "1"),
-    **dict.fromkeys(["false", "falsch", "faux", "falso", "onwaar"], "0"),
-}
+from fewlabel.io.zipped_photos import unzipped
 
 
 class Batch(NamedTuple):
@@ -59,8 +54,8 @@ def read_batches(
     date_order: str | None = None,
 ) -> Iterator[Batch]:
     """The items in order. `notes` is complete after the last batch."""
-    source = data.source if isinstance(data, Table) else data
-    with naming(source):
+    with naming(data.source if isinstance(data, Table) else data):
+        source = data.source if isinstance(data, Table) else unzipped(data)
         if isinstance(data, Table) and not learned.kinds:  # For a model of an array, order decides.
             yield Batch(positions(len(data.cells)), data.cells)
         elif learned.kinds and (isinstance(data, Table) or is_table(source)):
@@ -170,15 +165,8 @@ class _Categories:
 
     def respell(self, items: pd.DataFrame) -> pd.DataFrame:
         for name, known in self.known.items():
-            column = items[name]
-            new = column[column.notna() & ~column.isin(known)]
-            if new.empty:
-                continue
-            keys = Counter(map(_saved_form, known))
-            own = {key: value for value in known if keys[key := _saved_form(value)] == 1}
-            found = new.map({value: own.get(_saved_form(value)) for value in new.unique()})
-            items[name] = found.astype(STR).reindex(column.index).fillna(column)
-            if len(new := new[found.isna()]):
+            items[name] = column = respelled(items[name], known)
+            if len(new := column[column.notna() & ~column.isin(known)]):
                 self.counts[name] += len(new)
                 self.examples.setdefault(name, f"{new.iloc[0][:40]!r} in row {new.index[0]}")
         return items
@@ -190,10 +178,3 @@ class _Categories:
             for name in self.known
             if self.counts[name]
         ]
-
-
-def _saved_form(category: str) -> str:
-    """What is left of a category after a trip through a spreadsheet: `007` comes back as `7`."""
-    if number := re.fullmatch(r"0*(\d+)(?:[.,](\d*?)0*)?", category):
-        return f"{number[1]}.{number[2] or ''}".removesuffix(".")
-    return _TRUTHS.get(category, category)

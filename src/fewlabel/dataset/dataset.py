@@ -11,14 +11,13 @@ import pandas as pd
 from fewlabel.arrays import Array, Ints
 from fewlabel.dataset import features
 from fewlabel.dataset.columns import find_column, named
-from fewlabel.dataset.groups import find_group_column, names_groups
 from fewlabel.dataset.labels.file import LabelsFile
 from fewlabel.dataset.labels.fingerprints import Items
 from fewlabel.dataset.labels.in_folder import labels_in_folder
 from fewlabel.dataset.labels.in_table import LabelsInTable
 from fewlabel.dataset.labels.options import LabelOptions
 from fewlabel.dataset.labels.provenance import bookkeeping
-from fewlabel.dataset.leaks import find_leaks
+from fewlabel.dataset.roles import Column, ColumnOptions, Roles
 from fewlabel.dataset.schema import Kind, Schema, TypedTable
 from fewlabel.errors import InputError
 from fewlabel.io import folder
@@ -32,6 +31,7 @@ from fewlabel.io.parsing.locale import Locale
 from fewlabel.io.readers import read_table
 from fewlabel.io.sources import is_table, naming
 from fewlabel.io.table import Table
+from fewlabel.io.zipped_photos import unzipped
 from fewlabel.labels import CORRECTED, UNLABELED
 
 
@@ -61,6 +61,8 @@ class Dataset:
     """By row, the given labels that corrections have replaced."""
     folder: Path | None = None
     """Where a table's paths of images start from."""
+    columns: list[Column] = field(default_factory=list)
+    """What became of each of a table's columns."""
 
     @property
     def typed_items(self) -> TypedTable | Array:
@@ -126,6 +128,7 @@ def read_dataset(
     id_column: str | None = None,
     unlabeled: str | None = None,
     ignore: Iterable[str] = (),
+    keep: Iterable[str] = (),
     group: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -136,40 +139,32 @@ def read_dataset(
 
     The options are those of `fewlabel fit`. With `labels_required`, two classes must have a label.
     """
-    source, ignore = data.source if isinstance(data, Table) else Path(data), list(ignore)
+    source = data.source if isinstance(data, Table) else Path(data)
+    asked = ColumnOptions(id_column, list(ignore), list(keep), group)
     files = [labels] if isinstance(labels, Path) else labels
     labelling = LabelOptions(files, unlabeled, labels_required, label, id_column is not None)
     with naming(source, *(file for file in files if isinstance(file, Path))):
-        if isinstance(data, Table) or is_table(source):
+        path = source if isinstance(data, Table) else unzipped(source)
+        if isinstance(data, Table) or is_table(path):
             table = data if isinstance(data, Table) else read_table(source, sheet, encoding)
             table = replace(table, form=table.form.with_date_order(date_order))
-            return _from_table(table, label, labelling, id_column, ignore, group)
-        if source.is_dir() and (files := files or folder.metadata_files(source)):
+            return _from_table(table, label, labelling, asked)
+        if path.is_dir() and (files := files or folder.metadata_files(path)):
             labelling = replace(labelling, files=files)
-        options = {
-            "--label": not files and label,
-            "--id": id_column,
-            "--ignore": ignore,
-            "--sheet": sheet,
-        }
-        for option, value in (options | {"--group": group}).items():
+        options = {"label": not files and label, "sheet": sheet, **asked._asdict()}
+        for option, value in options.items():
             if value:
-                raise InputError(f"{source} is not a table, so leave out {option}.")
-        read = _from_folder if source.is_dir() else _from_arrays
-        return read(source, labelling)
+                raise InputError(f"{source} is not a table, so leave out --{option}.")
+        read = _from_folder if path.is_dir() else _from_arrays
+        return replace(read(path, labelling), source=source)
 
 
 def _from_table(
-    table: Table,
-    label: str | None,
-    labelling: LabelOptions,
-    id_column: str | None,
-    ignore: list[str],
-    group: str | None,
+    table: Table, label: str | None, labelling: LabelOptions, asked: ColumnOptions
 ) -> Dataset:
-    cells, notes = table.cells, list(table.notes)
+    cells, notes, id_column = table.cells, list(table.notes), asked.id
     check_cell_lengths(table.source, cells)
-    left_out = {find_column(name, cells.columns) for name in ignore}
+    left_out = {find_column(name, cells.columns) for name in asked.ignore}
     left_out.update((in_table := LabelsInTable(table)).bookkeeping)
     columns = [name for name in cells.columns if name not in left_out]
     own_label = _label_column(cells, label, labelling.files) if label else None
@@ -191,36 +186,13 @@ def _from_table(
     _set_labels(
         dataset, own, f"column {own_label!r}" if own_label else "any column", labelling, given
     )
-    columns = _set_groups(dataset, cells, [name for name in columns if name != own_label], group)
-    leaks = find_leaks(cells[columns], dataset.labels)
-    notes += leaks.notes
-    safe = replace(
-        table, cells=leaks.removed_from(cells), source=dataset.folder / table.source.name
-    )
-    columns = [name for name in columns if name not in leaks.columns]
-    dataset.kinds = features.choose_features(safe, columns, id_column, notes)
-    dataset.items, dataset.locale = features.read_features(safe, dataset.kinds, notes)
+    located = replace(table, source=in_table.folder / table.source.name)
+    roles = Roles(located, id_column, own_label, notes)
+    dataset.columns, dataset.kinds = roles.choose(columns, dataset.labels, asked), roles.kinds
+    if group := roles.group_column:
+        dataset.group_column, dataset.groups = group, as_text(cells[group]).to_numpy(object)
+    dataset.items, dataset.locale = features.read_features(roles.table, dataset.kinds, notes)
     return dataset
-
-
-def _set_groups(
-    dataset: Dataset, cells: pd.DataFrame, columns: list[str], group: str | None
-) -> list[str]:
-    """Return those of `columns` that are left to learn from. "" means that there are no groups."""
-    if group is None:
-        name = find_group_column(cells[columns], dataset.labels, pd.notna(dataset.labels))
-    else:
-        name = group and find_column(group, cells.columns)
-    if not name:
-        return columns
-    dataset.group_column, dataset.groups = name, as_text(cells[name]).to_numpy(object)
-    if group is None:
-        dataset.notes.append(
-            f"Rows with the same {name!r} were labelled together, so they are tested together. "
-            'Use --group to name another column, or --group "" for none.'
-        )
-    is_feature = len(columns) == 1 or (group is None and not names_groups(cells[name]))
-    return [column for column in columns if column != name or is_feature]
 
 
 def _label_column(

@@ -1,15 +1,14 @@
 """A table's ids and its feature columns."""
 
-import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from fewlabel.dataset.columns import column_kind, conform_and_learn, infer_kinds, is_identifier
+from fewlabel.dataset.columns import conform_and_learn
+from fewlabel.dataset.kinds import column_kind, is_identifier
 from fewlabel.dataset.schema import Kind
 from fewlabel.errors import InputError
-from fewlabel.io.file_names import on_disk
 from fewlabel.io.parsing.cells import as_text, map_distinct, name_key
 from fewlabel.io.parsing.identifiers import is_id_name
 from fewlabel.io.parsing.locale import Locale
@@ -48,34 +47,6 @@ def read_ids(table: Table, id_column: str | None) -> list[str]:
     return ids.tolist()
 
 
-def choose_features(
-    table: Table, columns: list[str], id_column: str | None, notes: list[str]
-) -> dict[str, Kind]:
-    """The kinds of those `columns` that can be learned from."""
-    cells = table.cells
-    if id_column is not None and id_column in columns:
-        kind = column_kind(cells[id_column])
-        # Numbers 0, 1, 2 with nothing beside them are the data, unless their name says otherwise.
-        only_data = kind == "number" and len(columns) == 1 and not is_id_name(id_column)
-        if kind != "image" and not only_data:
-            columns = [name for name in columns if name != id_column]
-    kinds = infer_kinds(cells[columns])
-    if unused := [name for name in columns if name not in kinds]:
-        names = ", ".join(map(repr, unused))
-        notes.append(f"Columns left out because they are empty or only name the rows: {names}.")
-    for name in [name for name, kind in kinds.items() if kind == "image"]:
-        listed = as_text(cells[name])
-        paths = _absolute(listed[listed != ""].head(100), table.source)
-        if len(kinds) > 1 and not any(map(os.path.isfile, map(on_disk, paths))):
-            notes.append(f"Column {name!r} was left out: there is no image {paths.iloc[0]}.")
-            del kinds[name]
-    if not kinds:
-        raise InputError(
-            f"{table.source} has no column to learn from. Add columns that describe the items."
-        )
-    return kinds
-
-
 def read_features(
     table: Table, kinds: Mapping[str, Kind], notes: list[str]
 ) -> tuple[pd.DataFrame, Locale]:
@@ -87,10 +58,10 @@ def with_absolute_paths(
     items: pd.DataFrame, kinds: Mapping[str, Kind], source: Path
 ) -> pd.DataFrame:
     """The items, counted from 0, with image paths that start from the folder of `source`."""
-    paths = {name: _absolute(items[name], source) for name in kinds if kinds[name] == "image"}
+    paths = {name: absolute_paths(items[name], source) for name in kinds if kinds[name] == "image"}
     return items.assign(**paths).reset_index(drop=True)
 
 
-def _absolute(paths: pd.Series, source: Path) -> pd.Series:
+def absolute_paths(paths: pd.Series, source: Path) -> pd.Series:
     folder = source.absolute().parent
     return map_distinct(paths, lambda path: path and str(folder / path.replace("\\", "/")))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.arrays import Array, Mask
-from fewlabel.dataset.columns import column_kind
+from fewlabel.dataset.kinds import column_kind
 from fewlabel.io.parsing.cells import as_text
 from fewlabel.io.parsing.identifiers import is_id_name
 

@@ -7,7 +7,10 @@ import pandas as pd
 
 from fewlabel.io.parsing.locale import Locale
 
-Kind = Literal["number", "category", "date", "text", "image"]
+Kind = Literal[
+    "number", "category", "case-sensitive category", "date", "list", "money", "text", "image"
+]
+"""A column of "money" has several currencies. With one, it is a "number"."""
 
 
 @dataclass(frozen=True)

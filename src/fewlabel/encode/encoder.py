@@ -9,12 +9,14 @@ import pandas as pd
 from scipy import sparse
 
 from fewlabel.arrays import Array, Ints, Mask
-from fewlabel.dataset.columns import conform, conform_and_learn, find_columns, infer_kinds
-from fewlabel.dataset.schema import Kind, Schema, TypedTable
+from fewlabel.dataset.columns import conform, conform_and_learn, find_columns
+from fewlabel.dataset.kinds import infer_kinds
+from fewlabel.dataset.schema import Kind, Schema
 from fewlabel.encode.image.images import Images, KeepImages
 from fewlabel.encode.items import UNNAMED_COLUMN, Items, is_image_stack, take
-from fewlabel.encode.reduce import Projection, sample_rows
+from fewlabel.encode.reduce import Projection, fullest_columns, sample_rows
 from fewlabel.encode.tabular.columns import PERIODS, Categories, Numbers, cycles, days
+from fewlabel.encode.tabular.compound import COMPOUNDS, Lists, Prices
 from fewlabel.encode.text.texts import Texts
 from fewlabel.encode.transformers import ALL_COLUMNS, EncoderSetting, Transformed, transformers_for
 from fewlabel.errors import InputError, warn
@@ -70,6 +72,7 @@ class Encoder(Stored, tag="Encoder"):
         self.projection: Projection | None = None
         self.numbers: Numbers | None = None
         self.categories: dict[str, Categories] = {}
+        self.compounds: dict[str, Lists | Prices] = {}
         self.embedders: dict[str, Embedder] = {}
 
     def fit_transform(self, items: Items, device: str, schema: Schema | None = None) -> Array:
@@ -80,7 +83,9 @@ class Encoder(Stored, tag="Encoder"):
         if isinstance(items, pd.DataFrame):
             items = self._fit_table(items, schema, list(transformers))
         elif sparse.issparse(items) and self.width > WIDEST_DENSE and not transformers:
-            self.fullest = _fullest_columns(items) if self.width > WIDEST_SPARSE else None
+            self.fullest = (
+                fullest_columns(items, WIDEST_SPARSE) if self.width > WIDEST_SPARSE else None
+            )
             self.projection = Projection(self._sparse_part(items), SPARSE_COMPONENTS)
         self.embedders = dict(self._new_embedders(items, transformers))
         if width := self._raw_numbers(take(items, np.arange(1))).shape[1]:
@@ -89,7 +94,8 @@ class Encoder(Stored, tag="Encoder"):
             self.numbers = Numbers(self._raw_numbers(sample), self.scale)
         plain = self._plain_block(items)
         embedded = [e.fit_transform(cells, device) for e, cells in self._embedded_cells(items)]
-        self.is_tabular = bool(self.categories or (self.numbers and not self.numbers.is_embedding))
+        has_numbers = self.numbers and not self.numbers.is_embedding
+        self.is_tabular = bool(self.categories or self.compounds or has_numbers)
         first = None if plain.shape[1] else next(iter(self.embedders.values()), None)
         self.is_tabular |= isinstance(first, Transformed) and first.encoder.is_tabular
         self.widths = [block.shape[1] for block in [plain, *embedded] if block.shape[1]]
@@ -134,6 +140,7 @@ class Encoder(Stored, tag="Encoder"):
 
     def _upgrade(self, version: int) -> None:
         self.locale = vars(self).pop(_STORED_LOCALE, None)
+        vars(self).setdefault("compounds", {})
         if version < 3:
             self.fullest = None
 
@@ -141,9 +148,9 @@ class Encoder(Stored, tag="Encoder"):
         (images,) = self.embedders.values()
         return cast(Images, images)
 
-    def columns_of(self, kind: Kind) -> list[str]:
-        """The columns of this kind that no transformer takes."""
-        return [n for n, its in self.kinds.items() if its == kind and n not in self.transformed]
+    def columns_of(self, *kinds: Kind) -> list[str]:
+        """The columns of these kinds that no transformer takes."""
+        return [n for n, its in self.kinds.items() if its in kinds and n not in self.transformed]
 
     def _fit_table(self, table: pd.DataFrame, schema: Schema | None, taken: list[str]) -> Items:
         self.columns = list(map(str, table.columns))
@@ -157,7 +164,9 @@ class Encoder(Stored, tag="Encoder"):
         _check_columns_in_use(table, self.kinds)
         tidy, shown = conform_and_learn(table, self._tidied(self.kinds))
         self.locale = schema.locale if schema and schema.locale else shown
-        self.categories = {name: Categories(tidy[name]) for name in self.columns_of("category")}
+        categories = self.columns_of("category", "case-sensitive category")
+        self.categories = {name: Categories(tidy[name]) for name in categories}
+        self.compounds = {n: COMPOUNDS[self.kinds[n]](tidy[n]) for n in self.columns_of(*COMPOUNDS)}
         return pd.concat([tidy, raw], axis=1)
 
     def _tidied(self, kinds: dict[str, Kind]) -> dict[str, Kind]:
@@ -217,15 +226,14 @@ class Encoder(Stored, tag="Encoder"):
     def _plain_width(self) -> int:
         numbers = len(self.numbers.centre) + len(self.numbers.often_blank) if self.numbers else 0
         categories = sum(len(column.values) for column in self.categories.values())
+        categories += sum(column.width for column in self.compounds.values())
         return numbers + categories + 2 * len(PERIODS) * len(self.columns_of("date"))
 
     def _plain_rows(self, items: Items) -> Array:
         numbers = self._raw_numbers(items)
         scaled = self.numbers(numbers) if self.numbers else numbers.astype(np.float32)
-        categories = [encode(items[name]) for name, encode in self.categories.items()]
-        return _join(
-            [scaled, *categories, *(cycles(items[name]) for name in self.columns_of("date"))]
-        )
+        cells = [encode(items[n]) for n, encode in (self.categories | self.compounds).items()]
+        return _join([scaled, *cells, *(cycles(items[name]) for name in self.columns_of("date"))])
 
     def _like_fitted(self, items: Items) -> Items:
         """New items in the form of the fitted ones. Where one side has no names, order decides."""
@@ -258,13 +266,6 @@ class Encoder(Stored, tag="Encoder"):
         return pd.concat([tidy, self._raw_part(items)], axis=1) if self.raw_columns else tidy
 
 
-def with_schema(items: Items, schema: Schema | None) -> Items | TypedTable:
-    """For many fits on parts of one table, which then need not each work out its columns."""
-    if isinstance(items, pd.DataFrame):
-        return TypedTable(items, schema or Schema(infer_kinds(items)))
-    return items
-
-
 def _require_width(items: Items, width: int) -> None:
     if items.shape[1] != width:
         raise InputError(f"The model takes {width} columns, but these items have {items.shape[1]}.")
@@ -274,8 +275,7 @@ def _check_columns_in_use(table: pd.DataFrame, kinds: dict[str, Kind]) -> None:
     if not kinds:
         raise InputError("Every column is empty. Add columns that describe the items.")
     if unused := [name for name in table.columns if str(name) not in kinds]:
-        message = f"Columns left out as empty or as only naming the rows: {unused}."
-        warn(message)
+        warn(f"Columns left out as empty, or as ids that fewlabel.fit(keep=...) keeps: {unused}.")
 
 
 def _as_table(items: Items) -> pd.DataFrame:
@@ -286,12 +286,6 @@ def _as_table(items: Items) -> pd.DataFrame:
 
 def _dense(items: Any) -> Array:
     return items.toarray() if sparse.issparse(items) else items
-
-
-def _fullest_columns(items: sparse.csr_array) -> Ints:
-    columns, counts = np.unique(items.indices, return_counts=True)
-    fullest = np.sort(columns[np.argsort(-counts, kind="stable")[:WIDEST_SPARSE]])
-    return fullest if len(fullest) else np.zeros(1, int)
 
 
 def _join(parts: list[Array]) -> Array:

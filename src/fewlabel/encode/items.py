@@ -9,7 +9,8 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from fewlabel.arrays import Array, Ints, Mask, distinct_rows
-from fewlabel.dataset.schema import TypedTable
+from fewlabel.dataset.kinds import infer_kinds
+from fewlabel.dataset.schema import Schema, TypedTable
 from fewlabel.encode.image.lists import Resizable, are_images, stack_images
 from fewlabel.errors import InputError
 from fewlabel.io.file_names import storable
@@ -63,6 +64,11 @@ def as_items(X: Any) -> Items:
 def is_image_stack(items: Any) -> bool:
     """An array or a tensor has no schema, so here alone its shape tells what it holds."""
     return getattr(items, "ndim", 0) > 2
+
+
+def schema_for(items: Items, codes: Ints | None = None) -> Schema | None:
+    """A table's schema, by its cells and by the class `codes` of its rows."""
+    return Schema(infer_kinds(items, codes)) if isinstance(items, pd.DataFrame) else None
 
 
 def take(items: Items | TypedTable, rows: Array) -> Items:

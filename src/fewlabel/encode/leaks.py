@@ -16,7 +16,7 @@ def without_leaks(items: Items, y: Any, unlabeled: object) -> Items:
         return items
     leaks = find_leaks(items, y, unlabeled)
     for note in leaks.notes:
-        warn(note, stacklevel=3)
+        warn(f"{note} In Python that is fewlabel.fit(..., keep=...).", stacklevel=3)
     if leaks.notes:
         items = items.copy(deep=False)
         for name, cells in (leaks.untagged | dict.fromkeys(leaks.columns, np.nan)).items():

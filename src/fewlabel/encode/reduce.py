@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from fewlabel.arrays import Floats
+from fewlabel.arrays import Floats, Ints
 from fewlabel.store.model import Stored
 
 EMBEDDING_VARIANCE = 24.0
@@ -77,3 +77,9 @@ class Sphere(Stored, tag="Sphere"):
         centred -= self.centre
         centred *= (self.radius / _lengths(centred))[:, None]
         return centred
+
+
+def fullest_columns(items: sparse.csr_array, count: int) -> Ints:
+    columns, counts = np.unique(items.indices, return_counts=True)
+    fullest = np.sort(columns[np.argsort(-counts, kind="stable")[:count]])
+    return fullest if len(fullest) else np.zeros(1, int)

@@ -26,6 +26,8 @@ def spans(encoder: Encoder) -> list[Span]:
         start = count + len(numbers.often_blank)
     for name, category in encoder.categories.items():
         found.append(Span(name, "category", start, start := start + len(category.values)))
+    for name, compound in encoder.compounds.items():
+        found.append(Span(name, "other", start, start := start + compound.width))
     widths = encoder.widths[len(encoder.widths) - len(encoder.embedders) :]
     start = sum(encoder.widths) - sum(widths)
     for (name, embedder), width in zip(encoder.embedders.items(), widths, strict=False):

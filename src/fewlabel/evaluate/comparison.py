@@ -12,9 +12,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from fewlabel.arrays import Array, Ints
-from fewlabel.dataset.schema import schema_of
-from fewlabel.encode.encoder import with_schema
-from fewlabel.encode.items import Items, as_items, repeated_labels, take
+from fewlabel.dataset.schema import TypedTable, schema_of
+from fewlabel.encode.items import Items, as_items, repeated_labels, schema_for, take
 from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError
 from fewlabel.evaluate.check import fit_copy
@@ -85,7 +84,9 @@ def compare_methods(
     if (codes == UNLABELED).any():
         items = items if schema else without_leaks(items, y, unlabeled)
         codes = hide(codes, repeated_labels(items, codes))
-    items, counts = with_schema(items, schema), _label_counts(codes, groups, label_counts)
+    if schema := schema or schema_for(items, codes):  # So that no fit has to work it out again.
+        items = TypedTable(as_items(items), schema)
+    counts = _label_counts(codes, groups, label_counts)
 
     plan = list(product(counts, range(draws), methods, (False, True)))
     first_seed = np.random.default_rng().integers(2**31) if random_state is None else random_state

@@ -57,8 +57,7 @@ def _only_member(path: Path) -> Any:
         files = [f for f in archive.infolist() if not (f.is_dir() or "/." in f"/{f.filename}")]
         if len(files) != 1:
             raise InputError(
-                f"{path} holds {len(files):,} files, not one table. Unpack it, and name the table "
-                "or the folder of images."
+                f"{path} holds {len(files):,} files, not one table. Unpack it, and name the table."
             )
         try:
             return archive.open(files[0])

@@ -16,7 +16,14 @@ from fewlabel.dataset.schema import Schema, schema_of
 from fewlabel.diagnostics.drift import ALL, FEWEST_ITEMS, PROFILED_ITEMS, Drift, Profile
 from fewlabel.encode.encoder import Encoder
 from fewlabel.encode.image.images import KeepImages
-from fewlabel.encode.items import all_blank, as_items, blank_images, is_image_stack, take
+from fewlabel.encode.items import (
+    all_blank,
+    as_items,
+    blank_images,
+    is_image_stack,
+    schema_for,
+    take,
+)
 from fewlabel.encode.leaks import without_leaks
 from fewlabel.encode.reduce import sample_rows
 from fewlabel.encode.spans import Span, spans
@@ -120,6 +127,7 @@ class Method(Estimator):
         )
         if (schema := schema_of(X)) is None:
             items = self._without_leaks(items, labels)
+            schema = schema_for(items, codes)
         x = self._fit_encoder(items, schema)
         self._note_blank_images(blank_images(items) | blank_images(x), known)
         with warnings.catch_warnings():  # scikit-learn takes a label a class for a regression.

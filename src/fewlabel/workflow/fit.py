@@ -27,6 +27,7 @@ def fit(
     id: str | None = None,
     unlabeled: Any = None,
     ignore: str | Sequence[str] | None = None,
+    keep: str | Sequence[str] | None = None,
     group: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -57,6 +58,8 @@ def fit(
         The label that means no label, besides a blank.
     ignore
         Columns not to learn from.
+    keep
+        Columns to learn from even if they look like leaks, ids or groups.
     group
         The column of the customer, patient or source whose rows are tested together. By default
         it is found; "" means that there is none.
@@ -86,7 +89,9 @@ def fit(
     ['small', 'small', 'small', 'large', 'large', 'large']
     """
     start, notes = perf_counter(), []
-    source = Source(data, label, labels, id, unlabeled, ignore, group, sheet, encoding, date_order)
+    source = Source(
+        data, label, labels, id, unlabeled, ignore, keep, group, sheet, encoding, date_order
+    )
     if isinstance(method, Method):
         model = clone(method).set_params(unlabeled=None)
     else:

@@ -14,6 +14,7 @@ from sklearn.base import clone
 
 from fewlabel.arrays import Floats
 from fewlabel.dataset.dataset import Dataset
+from fewlabel.dataset.roles import Column
 from fewlabel.dataset.write import (
     label_columns,
     mark_as_utf8,
@@ -152,6 +153,11 @@ class Result:
         }
         return pd.DataFrame(columns, dataset.index[rows])
 
+    @property
+    def columns(self) -> pd.DataFrame:
+        """Each column's `name` and `role`, and its `kind` or the `reason` it was left out."""
+        return pd.DataFrame(self._dataset.columns, columns=Column._fields)
+
     @cached_property
     def report(self) -> Report:
         """What `report.html` holds."""
@@ -210,6 +216,7 @@ class Result:
             "weights": getattr(self.model, "weights_", None),
             "label_column": dataset.label_column,
             "group_column": dataset.group_column,
+            "columns": [column._asdict() for column in dataset.columns],
             "notes": self.notes,
             "seed": seed if isinstance(seed, int) else None,
             "doubtful_labels": self.label_issues["id"].tolist(),

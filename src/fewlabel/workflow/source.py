@@ -25,6 +25,7 @@ class Source:
     id: str | None = None
     unlabeled: Any = None
     ignore: str | Sequence[str] | None = None
+    keep: str | Sequence[str] | None = None
     group: str | None = None
     sheet: str | None = None
     encoding: str | None = None
@@ -56,6 +57,7 @@ class Source:
                 id_column=_text(self.id),
                 unlabeled=_text(self.unlabeled),
                 ignore=map(str, _each(self.ignore)),
+                keep=map(str, _each(self.keep)),
                 group=_text(self.group),
                 sheet=self.sheet,
                 encoding=self.encoding,

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fewlabel.dataset.columns import column_kind, named
+from fewlabel.dataset.columns import named
+from fewlabel.dataset.kinds import column_kind
 from fewlabel.dataset.labels.classes import are_measurements, without_marks
 from fewlabel.dataset.labels.provenance import PREDICTED, UNREADABLE, own_columns, sources
 from fewlabel.errors import InputError

@@ -4,13 +4,15 @@ A model that learns from one looks perfect in every test, and guesses on the oth
 a column predicts says nothing of this. What does is that unlabelled rows lack what it goes by.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fewlabel.dataset.columns import column_kind
+from fewlabel.dataset.columns import how_to_keep
+from fewlabel.dataset.kinds import column_kind
 from fewlabel.dataset.leaks.chance import random_elsewhere
 from fewlabel.dataset.leaks.evidence import Evidence
 from fewlabel.dataset.leaks.tags import find_tags, without_tags
@@ -25,16 +27,20 @@ LONGEST_TAG = 4
 
 @dataclass
 class Leaks:
-    columns: list[Any] = field(default_factory=list)
-    """Those to leave out."""
+    faults: dict[Any, str] = field(default_factory=dict)
+    """Why each column is to be left out."""
     untagged: dict[Any, pd.Series] = field(default_factory=dict)
     """The text columns that are sound once a tag is taken out, without it."""
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def columns(self) -> list[Any]:
+        return list(self.faults)
+
     def leave_out(self, name: Any, fault: str) -> None:
-        self.columns.append(name)
+        self.faults[name] = fault
         self.untagged.pop(name, None)
-        self.notes.append(f"Column {name!r} was left out as a leak: {fault}.")
+        self.notes.append(f"Column {name!r} was left out as a leak: {fault}. {how_to_keep(name)}")
 
     def removed_from(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table that is safe to learn from. `table` itself is not changed."""
@@ -46,20 +52,23 @@ class Leaks:
         return table
 
 
-def find_leaks(table: pd.DataFrame, y: Any, unlabeled: object = None) -> Leaks:
+def find_leaks(
+    table: pd.DataFrame, y: Any, unlabeled: object = None, keep: Collection[str] = ()
+) -> Leaks:
     """What in `table` gives away the labels `y`, of which there is one, or none, for each row."""
     leaks, known = Leaks(), is_labeled(y, unlabeled)
     if known.sum() < 2 or known.all() or table.empty:
         return leaks
     evidence = Evidence(table, as_labels(y), known)
-    for name, column in table.items():
+    for name, column in table.drop(columns=list(keep)).items():
         fault = placeholder(column, evidence) or copied_label(column, evidence)
         if not fault and (tags := find_tags(column, evidence)):
             fault = _untag(column, tags, evidence, leaks)
         if fault:
             leaks.leave_out(name, fault)
     for name in random_elsewhere(leaks.removed_from(table), evidence):
-        leaks.leave_out(name, "it matches the labels, but looks random on the unlabelled rows")
+        if name not in keep:
+            leaks.leave_out(name, "it matches the labels, but looks random on the unlabelled rows")
     if len(leaks.columns) == table.shape[1]:
         raise InputError(
             f"{' '.join(leaks.notes)} No other column is left to learn from. "
@@ -87,6 +96,7 @@ def _untag(column: pd.Series, tags: list[str], evidence: Evidence, leaks: Leaks)
         return fault
     leaks.untagged[column.name] = texts
     leaks.notes.append(
-        f"Column {column.name!r} has a leak: {fault}. Such tags were left out of its texts."
+        f"Column {column.name!r} has a leak: {fault}. Such tags were left out of its texts. "
+        f"{how_to_keep(column.name)}"
     )
     return None

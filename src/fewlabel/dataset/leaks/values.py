@@ -7,6 +7,7 @@ import pandas as pd
 
 from fewlabel.arrays import Array, Mask
 from fewlabel.dataset.leaks.evidence import GLANCE, Evidence
+from fewlabel.dataset.relevance import tells_the_class
 from fewlabel.io.parsing.cells import as_text, spelling_key
 from fewlabel.io.parsing.dates import looks_like_date
 from fewlabel.io.parsing.numbers import read_numbers
@@ -34,11 +35,23 @@ def placeholder(column: pd.Series, evidence: Evidence) -> str | None:
         evidence.is_exclusive(has, strays) or evidence.is_in_every_class(has, strays, most_share)
     ):
         return None
+    if strays >= has.sum() / 2 and _is_a_finding(column.iloc[evidence.labeled][has], has, evidence):
+        return None
     typed = as_text(cells[glance == usual]).iloc[0]
     return (
         f"it is {repr(typed[:40]) if typed else 'blank'} on {'nearly ' if strays else ''}all "
         f"unlabelled rows, but not on {has.mean():.0%} of the labelled ones"
     )
+
+
+def _is_a_finding(cells: pd.Series, has: Mask, evidence: Evidence) -> bool:
+    """Whether these are the results of a test that few rows had, and no trace of labelling."""
+    text = as_text(cells)
+    if looks_like_date(text).any() or text.str.lower().isin(evidence.names).any():
+        return False
+    numbers = read_numbers(text)
+    values = text.to_numpy(object) if np.isnan(numbers).mean() > 0.5 else numbers
+    return bool(np.nansum(numbers % 1)) or tells_the_class(values, evidence.codes[has])
 
 
 def copied_label(column: pd.Series, evidence: Evidence) -> str | None:
@@ -60,7 +73,7 @@ def copied_label(column: pd.Series, evidence: Evidence) -> str | None:
     if np.mean([key.lower() == name for key, name in zip(keys, names, strict=True)]) >= 0.75:
         return "it repeats the label on the labelled rows only"
     if _are_codes(as_text(given[has]), len(evidence.names)):
-        if _tell_the_class(keys[~evidence.is_repeat], evidence.codes[~evidence.is_repeat]):
+        if _stand_for_classes(keys[~evidence.is_repeat], evidence.codes[~evidence.is_repeat]):
             return "its values stand for the classes, on the labelled rows only"
         if len(glance_values) <= _FEW_VALUES and len(glance_codes) > 10 * _FEW_VALUES:
             return "the labelled rows have values in it that the others lack"
@@ -96,7 +109,7 @@ def _are_codes(cells: pd.Series, classes: int) -> bool:
     return bool(np.isin(numbers, np.arange(classes + 1)).all())
 
 
-def _tell_the_class(keys: Array, codes: Array) -> bool:
+def _stand_for_classes(keys: Array, codes: Array) -> bool:
     """Whether rows with one value have one class, more often than luck would have it."""
     usual = pd.Series(codes).groupby(keys).transform(lambda group: group.mode()[0]).to_numpy()
     agreeing = (usual == codes) & pd.Series(keys).duplicated().to_numpy()

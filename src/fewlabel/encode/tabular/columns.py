@@ -5,10 +5,15 @@ import pandas as pd
 
 from fewlabel.arrays import Array, Floats, one_hot
 from fewlabel.encode.reduce import EMBEDDING_VARIANCE
+from fewlabel.errors import warn
+from fewlabel.io.parsing.categories import one_spelling_of_truths, respelled
 from fewlabel.store.model import Stored
 
 LONG_TAIL_SKEW = 2.0
-MAX_CATEGORIES = 100
+USUAL_CATEGORIES, COVERED = 100, 0.9
+"""So many of a column's commonest values are enough, if they fill this share of its cells."""
+MOST_CATEGORIES, MOST_CATEGORY_CELLS = 2000, 2**27
+"""Otherwise every value that repeats is used, as far as half a gigabyte holds their columns."""
 PERIODS = (365.2425, 7, 1)
 LIMIT = 1e6  # Far beyond any scaled value, and its square still fits in float32.
 
@@ -110,7 +115,17 @@ class Categories(Stored, tag="Categories"):
 
     def __init__(self, column: pd.Series) -> None:
         counts = column.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-        self.values = counts.index[:MAX_CATEGORIES].tolist()
+        count = USUAL_CATEGORIES
+        if counts.iloc[:count].sum() < COVERED * counts.sum():
+            room = min(MOST_CATEGORIES, MOST_CATEGORY_CELLS // len(column))
+            count = max(count, min(room, int((counts > 1).sum())))
+            if (lost := counts.iloc[count:].sum() / counts.sum()) > 1 - COVERED:
+                warn(
+                    f"Column {column.name!r} has {len(counts):,} values. The {count:,} commonest "
+                    f"are used, and the others, in {lost:.0%} of its cells, count as blank."
+                )
+        self.values = one_spelling_of_truths(counts.index[:count].tolist())
 
     def __call__(self, column: pd.Series) -> Floats:
-        return one_hot(pd.Index(self.values).get_indexer(column), len(self.values))
+        codes = pd.Index(self.values).get_indexer(respelled(column, self.values))
+        return one_hot(codes, len(self.values))

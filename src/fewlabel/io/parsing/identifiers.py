@@ -10,6 +10,7 @@ from fewlabel.arrays import Floats
 _ID_WORDS = {"id", "uid", "uuid", "guid", "index", "idx", "row", "#"}
 # These also end the names of real counts and categories, so they need more rows as proof.
 _WEAK_ID_WORDS = {"no", "nr", "num", "number", "key", "code", "ref"}
+_COUNTER_WORDS = {"n", "i", "s", "sl", "sr", "serial", "line", "row", "item", "record", "sample"}
 # A yearly table has one row for each year, and a price list one for each age.
 _MEASURES = re.compile(
     r"(?:year|yr|age|month|week|day|hour|minute|second|time|price|cost|amount|quantity|qty|size"
@@ -34,6 +35,11 @@ def is_id_name(name: str) -> bool:
     if word == "index":  # Not a heat index.
         return name.lower().startswith(("index", "row", "__index"))
     return word in _ID_WORDS or name.startswith(("Unnamed: 0", "__index_level"))
+
+
+def says_nothing_else(name: str) -> bool:
+    """Whether it is called an id, or no more than `No.`, `Sr no` or `line`. `cycle_no` is not."""
+    return is_id_name(name) or set(_words(name)) <= _WEAK_ID_WORDS | _COUNTER_WORDS
 
 
 def _named_as_id(name: str, rows: int) -> bool:
