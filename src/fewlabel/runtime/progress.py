@@ -1,7 +1,7 @@
 """Progress bars. They are silent unless a command has turned them on, on a terminal."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,9 @@ def showing_progress() -> Iterator[None]:
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.file.isatty()) as display:
+    # A disabled display would still print an empty line, with rich 13.
+    bars = Progress(console=console, transient=True) if console.file.isatty() else nullcontext()
+    with bars as display:
         token = _display.set(display)
         try:
             yield
