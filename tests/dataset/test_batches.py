@@ -101,6 +101,7 @@ ONE_ROW = [
     (",", ["15.5", "70"], ",", "10%", "has '10%'"),
     (",", ["0.15", "0.7"], ",", "10%", 0.1),
     (",", ["150%", "700%"], ",", "10%", 0.1),
+    (",", ["15%", "70%", "20"], ",", "10", 0.1),
     (",", ["$12", "$3"], ",", "5 USD", 5),
     (",", ["$12", "$3"], ",", "¥500", r"should hold numbers in \$"),
     (",", ["90 min", "20 min"], ",", "1:30:00", 90),
@@ -128,10 +129,11 @@ def test_one_row_is_read_as_the_training_file_was(
 
 
 @pytest.mark.parametrize(
-    ("old", "cell", "doubt"), [(["12", "3"], "¥500", "no currency"), (["5%", "9%"], "15", "200%")]
+    ("old", "cell", "doubt"),
+    [(["12", "3"], '"¥500"', "no currency"), (["5%", "9%"], "15.0", "200%")],
 )
 def test_a_number_that_may_be_on_another_scale_is_noted(saved, old, cell, doubt):
-    (note,) = read(saved(f"x,other\n{cell},text\n"), learned_from(saved, ",", old))[2]
+    (note,) = read(saved(f'{{"x": {cell}}}', "a.json"), learned_from(saved, ",", old))[2]
     assert doubt in note and "'x'" in note
 
 

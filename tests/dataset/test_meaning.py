@@ -63,6 +63,7 @@ DECIDING = {
         PRICES > 50,
         "money",
     ),
+    "pressure": ([f"{100 + s // 100}/{60 + s % 37}" for s in SECONDS], SECONDS > 3500, "pair"),
     "toppings": (list(map(";".join, TOPPINGS)), ["egg" in one for one in TOPPINGS], "list"),
     "agreed": (
         [
@@ -123,6 +124,8 @@ def test_the_order_of_a_sorted_file_is_not_learned(name, known):
         (["Oslo, Norway", "Bergen, Norway", "Lund, Sweden"] * 80, "category"),
         ([f"{n}{letter}" for n in range(1, 11) for letter in "ABCDEF"] * 4, "category"),
         ([f"2023-{n:02}" for n in range(1, 13)] * 20, "date"),
+        (["Mar 2021", "October 2023"] * 20, "date"),
+        ([f"{n} {'SEK' if n % 2 else 'NOK'}" for n in range(50)], "money"),
     ],
 )
 def test_what_else_people_keep_in_a_cell(cells, kind):

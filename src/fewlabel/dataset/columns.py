@@ -68,7 +68,11 @@ def check_vector_widths(
     if not (learned and needed):
         return
     for stem, width in vector_widths(columns).items():
-        if stem in needed and not needed[stem] <= width <= learned.widths.get(stem, width):
+        if stem not in needed:
+            continue
+        # An older model kept no widths. Its `v.0` was from a vector, but its `x0` need not be.
+        most = learned.widths.get(stem, needed[stem] if stem.endswith(".") else width)
+        if not needed[stem] <= width <= most:
             raise InputError(
                 f"The model takes vectors of {needed[stem]} numbers, from column '{stem}0' on, but "
                 f"these have {width}. Make them as those that it learned from were made."

@@ -16,7 +16,7 @@ from fewlabel.io.parsing.cells import NO_VALUE, as_text, map_distinct, spelling_
 from fewlabel.io.parsing.dates import holds_dates_as_numbers, looks_like_date
 from fewlabel.io.parsing.identifiers import names_the_rows, numbers_the_rows, says_nothing_else
 from fewlabel.io.parsing.numbers import plain_floats, read_numbers
-from fewlabel.io.parsing.units import Measure, currencies
+from fewlabel.io.parsing.units import PAIR, Measure, currencies
 from fewlabel.io.parsing.values import CASE_SENSITIVE
 
 _UNSPACED_LETTER = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
@@ -76,7 +76,7 @@ def orders_the_classes(column: pd.Series, codes: Ints) -> bool:
 def _by_the_labels(column: pd.Series, kind: Kind, codes: Ints) -> Kind:
     if kind == "number":
         first = plain_floats(as_text(column.head(50)))
-        is_whole = first is not None and not np.nansum(first % 1)
+        is_whole = first is not None and not np.nansum(np.modf(np.abs(first))[0])
         return "category" if is_whole and relevance.are_names(_numbers(column), codes) else kind
     if kind not in ("category", "text"):
         return kind
@@ -130,6 +130,9 @@ def column_kind(column: pd.Series) -> Kind | None:
     is_path = sample.str.lower().str.endswith(IMAGE_SUFFIXES) & ~sample.str.contains("://")
     if is_path.mean() >= 0.8:
         return "image"
+    are_pairs = sample.str.fullmatch(PAIR).mean() >= 0.9 and sample.nunique() > MOST_BANDS
+    if are_pairs and not says_nothing_else(str(column.name)):
+        return "pair"
     if _are_lists(sample):
         return "list"
     if _is_free_text(sample):

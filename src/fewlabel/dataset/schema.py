@@ -8,7 +8,15 @@ import pandas as pd
 from fewlabel.io.parsing.locale import Locale
 
 Kind = Literal[
-    "number", "category", "case-sensitive category", "date", "list", "money", "text", "image"
+    "number",
+    "category",
+    "case-sensitive category",
+    "date",
+    "list",
+    "money",
+    "pair",
+    "text",
+    "image",
 ]
 """A column of "money" has several currencies. With one, it is a "number"."""
 

@@ -16,7 +16,7 @@ from fewlabel.encode.image.images import Images, KeepImages
 from fewlabel.encode.items import UNNAMED_COLUMN, Items, is_image_stack, take
 from fewlabel.encode.reduce import Projection, fullest_columns, sample_rows
 from fewlabel.encode.tabular.columns import PERIODS, Categories, Numbers, cycles, days
-from fewlabel.encode.tabular.compound import COMPOUNDS, Lists, Prices
+from fewlabel.encode.tabular.compound import COMPOUNDS, Compound
 from fewlabel.encode.text.texts import Texts
 from fewlabel.encode.transformers import ALL_COLUMNS, EncoderSetting, Transformed, transformers_for
 from fewlabel.errors import InputError, warn
@@ -72,7 +72,7 @@ class Encoder(Stored, tag="Encoder"):
         self.projection: Projection | None = None
         self.numbers: Numbers | None = None
         self.categories: dict[str, Categories] = {}
-        self.compounds: dict[str, Lists | Prices] = {}
+        self.compounds: dict[str, Compound] = {}
         self.embedders: dict[str, Embedder] = {}
 
     def fit_transform(self, items: Items, device: str, schema: Schema | None = None) -> Array:

@@ -145,11 +145,8 @@ def _require_plain_cells(table: pd.DataFrame) -> None:
         name = names[names.duplicated()][0]
         raise InputError(f"Two columns are called {name!r}. Give each its own name.")
     for name, column in table.head(20).loc[:, table.dtypes == np.dtype(object)].items():
-        if any(np.ndim(cell) and np.asarray(cell).dtype.kind in "fiu" for cell in column):
-            raise InputError(
-                f"Column {name!r} holds images, or lists of whole numbers. Give images as paths or "
-                "as one stack, and vectors as floats."
-            )
+        if any(np.ndim(cell) > 1 and np.asarray(cell).dtype.kind in "fiu" for cell in column):
+            raise InputError(f"Column {name!r} holds images. Give them as paths, or as one stack.")
 
 
 def _stack(rows: list[Any]) -> Array:

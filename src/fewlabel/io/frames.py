@@ -90,7 +90,9 @@ def _holds_vectors(column: pd.Series) -> bool:
     first = next(iter(column.dropna()), None)
     if not isinstance(first, list | tuple | np.ndarray) or getattr(first, "ndim", 1) != 1:
         return False
-    return pd.api.types.infer_dtype(first) in ("floating", "mixed-integer-float")
+    if (held := pd.api.types.infer_dtype(first)) == "integer":  # Of many lengths, they are tags.
+        return column.dropna().map(np.shape).nunique() == 1
+    return held in ("floating", "mixed-integer-float")
 
 
 def _spread(column: pd.Series, rows: pd.Index) -> pd.DataFrame:

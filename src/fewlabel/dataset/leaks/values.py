@@ -51,7 +51,9 @@ def _is_a_finding(cells: pd.Series, has: Mask, evidence: Evidence) -> bool:
         return False
     numbers = read_numbers(text)
     values = text.to_numpy(object) if np.isnan(numbers).mean() > 0.5 else numbers
-    return bool(np.nansum(numbers % 1)) or tells_the_class(values, evidence.codes[has])
+    return bool(np.nansum(np.modf(np.abs(numbers))[0])) or tells_the_class(
+        values, evidence.codes[has]
+    )
 
 
 def copied_label(column: pd.Series, evidence: Evidence) -> str | None:

@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from fewlabel.arrays import Floats, one_hot
+from fewlabel.arrays import Floats, Mask, one_hot
 from fewlabel.dataset.schema import Kind
+from fewlabel.encode.tabular.columns import Numbers
 from fewlabel.errors import warn
 from fewlabel.io.parsing.categories import listed
+from fewlabel.io.parsing.cells import NO_VALUE
 from fewlabel.io.parsing.numbers import decimal_mark, read_numbers
-from fewlabel.io.parsing.units import Measure, currencies
+from fewlabel.io.parsing.units import PAIR, Measure, currencies
 from fewlabel.store.model import Stored
 
 
@@ -26,6 +28,31 @@ class Lists(Stored, tag="Lists"):
         return np.array(has, np.float32)[codes]
 
 
+class Pairs(Stored, tag="Pairs"):
+    """Each of a cell's two numbers, as a number column would be."""
+
+    def __init__(self, column: pd.Series) -> None:
+        self.numbers = Numbers(_both_numbers(column), scale=True)
+        self.width = 2 + len(self.numbers.often_blank)
+
+    def __call__(self, column: pd.Series) -> Floats:
+        return self.numbers(_both_numbers(column))
+
+
+def _both_numbers(column: pd.Series) -> Floats:
+    numbers = column.str.extract(PAIR).to_numpy(float, na_value=np.nan)
+    _warn_of_strays(column, np.isnan(numbers[:, 0]), "pair of numbers")
+    return numbers
+
+
+def _warn_of_strays(column: pd.Series, unread: Mask, wanted: str) -> None:
+    if len(strays := column[unread & ~column.str.fullmatch(NO_VALUE)]):
+        warn(
+            f"Cells of column {column.name!r} that are no {wanted} count as blank, "
+            f"such as {strays.iloc[0][:40]!r}."
+        )
+
+
 class Prices(Stored, tag="Prices"):
     """How large each amount is for its own currency, and a column for each currency."""
 
@@ -37,11 +64,7 @@ class Prices(Stored, tag="Prices"):
 
     def __call__(self, column: pd.Series) -> Floats:
         codes, sizes = pd.Index(self.values).get_indexer(currencies(column)), _log_amounts(column)
-        if (unread := ((codes < 0) | np.isnan(sizes)) & column.str.contains(r"\d")).any():
-            warn(
-                f"Cells of column {column.name!r} that are no amount in a known currency count "
-                f"as blank, such as {column[unread].iloc[0][:40]!r}."
-            )
+        _warn_of_strays(column, (codes < 0) | np.isnan(sizes), "amount in a known currency")
         spread = np.where(self.spread > 0, self.spread, 1)[codes]
         scaled = np.nan_to_num((sizes - self.centre[codes]) / spread) * (codes >= 0)
         return np.c_[scaled, one_hot(codes, len(self.values))].astype(np.float32)
@@ -57,4 +80,5 @@ def _log_amounts(column: pd.Series) -> Floats:
     return np.arcsinh(amounts)
 
 
-COMPOUNDS: dict[Kind, type[Lists | Prices]] = {"list": Lists, "money": Prices}
+Compound = Lists | Pairs | Prices
+COMPOUNDS: dict[Kind, type[Compound]] = {"list": Lists, "pair": Pairs, "money": Prices}

@@ -108,6 +108,7 @@ def read_dates(text: pd.Series, is_day_first: Callable[[str], bool], is_ymd: boo
 
 def _tidy_dates(text: pd.Series) -> pd.Series:
     """The cells that have the shape of a date, in fewer spellings, and "" for the others."""
+    text = text.str.replace(rf"^({_MONTH})[ -](\d{{4}})$", r"1 \1 \2", regex=True)
     text = text.where((text.str.len() <= _LONGEST_DATE) & text.str.contains(r"\d\D+\d"), "")
     if (text == "").all():
         return text

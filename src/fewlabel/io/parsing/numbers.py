@@ -30,7 +30,8 @@ _TYPOGRAPHY = str.maketrans(
     "\u2212\u2013\u2019\u066b", "--'.", "\0\u200b\u200e\u200f\u202a\u202c\ufeff"
 )
 CURRENCY = re.compile(
-    r" ?(?:[A-Z]{0,2}[$¢£¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?|zł|Kč|元|円) ?"
+    r" ?(?:[A-Z]{0,2}[$¢£¥\u20a0-\u20c0]|Rs\.?|zł|Kč|元|円|USD|EUR|GBP|CHF|JPY|CNY|INR"
+    r"|AUD|BRL|CAD|CZK|DKK|HKD|KRW|MXN|NOK|NZD|PLN|RUB|SEK|SGD|TRY|ZAR) ?"
 )
 _NEGATIVE = re.compile(r"\( ?(.*?) ?\)|(.*\d)-|- ?(.*)")
 # `5 k` is not 5.

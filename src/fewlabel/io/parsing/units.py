@@ -38,7 +38,7 @@ _SAME_CURRENCY |= {"INR": "₹", "Rs": "₹", "Rs.": "₹", "元": "CNY"}
 _LAST_WORD = re.compile(r"(.*\d) ?([A-Za-z]+)")
 _CLOCK = re.compile(
     r"(?:(?P<days>-?\d+) days?,? \+?)?(?P<minus>-)?(?P<parts>\d+(?::[0-5]\d){1,2}(?:[.,]\d+)?)"
-    r"(?: ?(?P<half>[ap])\.?m\.?)?",
+    r"(?: ?(?P<half>[ap])\.?m\.?)?(?:Z|[+-]\d\d:\d\d)?",
     re.IGNORECASE,
 )
 _PART = r"(\d+(?:\.\d+)?) ?([a-z]+)"
@@ -46,6 +46,8 @@ _PARTS = re.compile(rf"(?:{_PART},? ?){{2,4}}")
 _ISO_DURATION = re.compile(r"P(\d+D)?(?:T((?:[\d.]+[HMS])+))?")
 _BOUND = re.compile(r"(?:[<>]=?|[≤≥~]) ?(.+)|(.+)\+")
 _RANGE = re.compile(r"(.+?)(?: ?[-\u2013] ?| to )([^0].*|0\..*)")
+PAIR = r"^\(?(-?(?:0|[1-9]\d*)(?:\.\d+)?)(?: ?[/x\xd7] ?|, )(-?(?:0|[1-9]\d*)(?:\.\d+)?)\)?$"
+"""A blood pressure, a size or a place: `120/80`, `1920x1080`, `(59.91, 10.75)`."""
 _LONGEST = 60
 _VOTES = 1000
 

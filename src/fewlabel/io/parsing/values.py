@@ -119,16 +119,20 @@ class ValueReader:
         return self._styles[name]
 
     def _on_one_scale(self, name: str, text: pd.Series | None, values: Floats) -> Floats:
-        """`15%` is 0.15, so among numbers such as 15 it is stray."""
+        """`15%` is 0.15. So is `15` among percentages, but among plain numbers `15%` is stray."""
         learned = self.evidence.learned
-        signed = np.zeros(len(values), bool)
-        if text is not None:
-            signed = text.str.contains(PERCENT, regex=False).to_numpy(bool)
-        if learned and learned.units.get(name) == PERCENT and not are_fractions(values[~signed]):
-            self._doubts[name] = (
-                f"Column {name!r} held percentages, and now has numbers above 2, which count as "
-                "more than 200%. Write 15% or 0.15, not 15."
-            )
+        were_percentages = learned and learned.units.get(name) == PERCENT
+        if text is None:
+            if were_percentages and not are_fractions(values):
+                self._doubts[name] = (
+                    f"Column {name!r} held percentages, and now has numbers above 2, which count "
+                    "as more than 200%. Write 15% or 0.15, not 15."
+                )
+            return values
+        signed = text.str.contains(PERCENT, regex=False).to_numpy(bool)
+        if were_percentages or (not learned and signed.sum() > (~np.isnan(values)).sum() / 2):
+            lacks_sign = ~signed & (not are_fractions(values[~signed]))
+            return np.where(lacks_sign, values / 100, values)
         if not signed.any():
             return values
         if learned.fractions.get(name, True) if learned else are_fractions(values[~signed]):
