@@ -40,6 +40,15 @@ def test_the_first_format_opens_and_serves_as_a_labels_file(folder, log):
     assert dataset.picked.tolist() == ["informative", "random", "", "", ""]
 
 
+def test_the_second_format_knows_an_item_whose_id_has_changed(folder, log):
+    data = folder / "data.csv"
+    renamed = data.read_text().replace("a,4.1", "z,4.10")
+    data.write_text(renamed)
+    assert labels_in(log) == [None, *LABELS[1:]]  # The first format knew only the whole row.
+    shutil.copy(FIXTURE.with_name("label-log-2") / log.name, log)
+    assert labels_in(log) == LABELS
+
+
 def test_a_line_cut_off_anywhere_is_dropped_and_written_over(log):
     whole = log.read_bytes()
     line = '{"id": "d", "label": "Hünd", "picked": "random", "digest": ""}'.encode()

@@ -153,7 +153,7 @@ def test_labelling_carries_on_when_rows_are_sorted_and_deleted(tmp_path):
     table = table.drop(3)[::-1]
     answers = answer(table, log, {3: "d"})
     assert labels_of(answers.dataset) == {0: "c", 3: "d", 10: "a"}
-    assert any("gone" in note and "'b' in row 3" in note for note in answers.notes)
+    assert any("left out" in note and "'b' in row 3" in note for note in answers.notes)
     with open_label_log(log) as opened:
         Answers(read(table), opened).undo(0)
     assert labels_of(read(table, log)) == {3: "d", 10: "a"}

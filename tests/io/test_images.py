@@ -221,6 +221,11 @@ def test_splits_are_not_taken_for_classes(photos, top):
     assert dataset.labels.tolist() == [None, "dog", "cat", "cat"]
 
 
+def test_a_train_beside_a_bus_is_a_class(photos):
+    folder = photos("bus/1.png", "train/old/2.png", "unlabeled/test/3.png")
+    assert read_dataset(folder).labels.tolist() == ["bus", "train", None]
+
+
 @pytest.mark.parametrize("is_named", [True, False])
 def test_the_labels_of_an_imagefolder_are_in_its_metadata(photos, is_named):
     folder = photos("test/1.png", "train/1.png", "train/2.png")

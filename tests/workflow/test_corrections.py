@@ -112,6 +112,22 @@ def test_a_renamed_class_is_no_correction():
     assert (result.classes, result.to_dict()["counts"]["given"]) == (["007", "dog", "feline"], 12)
 
 
+def test_changing_the_only_label_of_a_class_leaves_its_predictions_predictions(table):
+    table.loc[[3, 6, 9], "kind"] = None
+    table.to_csv("pets.csv", index=False)
+    fit()
+    correct(OUT / "labeled.csv", {0: "fox"})
+    result = fit()
+    assert (corrections(result, table), result.to_dict()["counts"]["given"]) == ({0: "fox"}, 9)
+
+
+def test_a_row_that_was_added_to_the_result_alone_is_named():
+    fit()
+    with (OUT / "labeled.csv").open("a") as file:
+        file.write("14.44,rough,2021-02-11,dog,,\n")
+    assert any("left out" in note and "'dog' in row 92" in note for note in fit().notes)
+
+
 def test_with_no_record_the_user_is_told(table):
     fit()
     correct(shutil.copy(OUT / "labeled.csv", "copy.csv"))

@@ -149,9 +149,7 @@ def read_dataset(
             table = data if isinstance(data, Table) else read_table(source, sheet, encoding)
             table = replace(table, form=table.form.with_date_order(date_order))
             return _from_table(table, label, labelling, asked)
-        if path.is_dir() and (files := files or folder.metadata_files(path)):
-            labelling = replace(labelling, files=files)
-        options = {"label": not files and label, "sheet": sheet, **asked._asdict()}
+        options = {"label": None if files else label, "sheet": sheet, **asked._asdict()}
         for option, value in options.items():
             if value:
                 raise InputError(f"{source} is not a table, so leave out --{option}.")
@@ -214,6 +212,9 @@ def unlabeled_folder(source: Path, column: str = "image") -> Dataset:
 
 def _from_folder(source: Path, labelling: LabelOptions) -> Dataset:
     dataset = unlabeled_folder(source)
+    if labelling.in_data and not labelling.files and (found := folder.metadata_files(source)):
+        labelling = replace(labelling, files=found)
+        dataset.notes.append(f"The labels are from {labelling.file_names}.")
     own, given = labels_in_folder(source, dataset.ids, labelling, dataset.notes)
     _set_labels(dataset, own, "folders like CLASS/photo.jpg", labelling, given)
     return dataset

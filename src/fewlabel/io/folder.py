@@ -77,11 +77,13 @@ def folder_labels(images: list[str]) -> pd.Series:
     Folders that hold everything, and splits such as `train/` and `test/`, are no classes.
     """
     folders = [image.split("/")[:-1] for image in images]
+    folders = [[] if path and _key(path[0]) in UNLABELED_WORDS else path for path in folders]
     while len({tuple(path[:1]) for path in folders}) == 1 and min(map(len, folders)) > 1:
         folders = [path[1:] for path in folders]
-    tops = {path[0].strip().lower() for path in folders if path} - set(UNLABELED_WORDS)
-    splits = tops & _SPLITS
-    if splits and (len(splits) > 1 or splits == tops):  # Beside `bus/`, `train/` is a class.
+    tops = {_key(path[0]) for path in folders if path}
+    holds_folders = any(len(path) > 1 and _key(path[0]) in _SPLITS for path in folders)
+    # One sign is not enough: `train/` beside `bus/` is a class.
+    if sum([len(tops & _SPLITS) > 1, tops <= _SPLITS, holds_folders]) > 1:
         folders = [path[1:] for path in folders]
     return pd.Series(list(map(_class_of, folders)), dtype=STR)
 
@@ -96,9 +98,13 @@ def metadata_files(folder: Path) -> list[Path]:
 def only_keep_order(images: list[str], folders: pd.Series, classes: Collection[str]) -> bool:
     """Whether the top folders, like `2023/` and `2024/`, have nothing to do with `classes`."""
     names = set(map(spelling_key, folders.unique())) - {""}
-    tops = {image.partition("/")[0].strip().lower() for image in images}
+    tops = {_key(image.partition("/")[0]) for image in images}
     unrelated = names.isdisjoint(map(spelling_key, classes)) and tops.isdisjoint(UNLABELED_WORDS)
     return bool(names) and unrelated
+
+
+def _key(name: str) -> str:
+    return name.strip().lower()
 
 
 def _class_of(folders: list[str]) -> str:

@@ -22,8 +22,8 @@ from fewlabel.store.folders import replacing_file
 
 RECORD = ".predicted.parquet"
 FORMAT_VERSION, VERSION_KEY = 1, "fewlabel_record"
-RECORDS_KEPT = 200
-"""Months of daily runs. Each takes about 30 bytes an item."""
+RECORDS_KEPT, BYTES_KEPT = 200, 2**30
+"""Months of daily runs, unless they are huge. A record takes about 20 bytes an item."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,10 @@ def remember(record: Path, predictions: Path) -> None:
     try:
         with replacing_file(_folder() / name) as scratch:
             shutil.copyfile(record, scratch)
-        for old in remembered()[RECORDS_KEPT:]:
-            old.unlink(missing_ok=True)
+        size = 0
+        for number, old in enumerate(remembered()[1:], 2):
+            if (size := size + old.stat().st_size) > BYTES_KEPT or number > RECORDS_KEPT:
+                old.unlink(missing_ok=True)
     except OSError as error:
         warn(
             f"The predictions cannot be recorded in {_folder()} ({error.strerror}), so corrections "

@@ -17,6 +17,7 @@ from fewlabel.dataset.labels.provenance import (
     own_columns,
     sources,
 )
+from fewlabel.errors import InputError
 from fewlabel.io.parsing.cells import STR, as_text, map_distinct, spelling_key
 from fewlabel.io.table import Table
 from fewlabel.labels import CORRECTED
@@ -101,7 +102,10 @@ def _likely_records(file: Path, cells: pd.DataFrame, source_column: str) -> Iter
     beside, sure = file.with_name(RECORD), confidences(cells).dropna()
     scores = {}
     for record in [beside] * beside.is_file() + remembered():
-        run, written = read_record(record, ["confidence", "label"])
+        try:
+            run, written = read_record(record, ["confidence", "label"])
+        except InputError:  # If this was the one, the user hears that none was found.
+            continue
         if (label := _columns(run, source_column)[0]) not in cells:
             continue
         shared = _overlap(sure, written["confidence"])
@@ -160,9 +164,10 @@ def _as_spelled(typed: pd.Series, written: pd.Series) -> pd.Series:
 
 
 def _renamed(was: pd.DataFrame, now: pd.Series) -> pd.Series:
-    """What `was` written, under the new name of each class whose given labels all have one."""
+    """What `was` written, under the new name of each class that has gone by its old one."""
     is_given = was["source"] == GIVEN
     names = now[is_given].groupby(was["label"][is_given]).unique()
+    names = names[~names.index.isin(now)]
     classes = {"", *was["label"].unique()}
     renames = {
         old: new for old, (new, *others) in names.items() if not others and new not in classes

@@ -10,7 +10,7 @@ from fewlabel.dataset.labels.file import LabelsFile, from_table
 from fewlabel.dataset.labels.fingerprints import Items
 from fewlabel.dataset.labels.join import join
 from fewlabel.dataset.labels.options import standing_labels
-from fewlabel.dataset.labels.provenance import GIVEN, own_columns
+from fewlabel.dataset.labels.provenance import GIVEN, own_columns, sources
 from fewlabel.errors import InputError
 from fewlabel.io.parsing.cells import as_text, spelling_key
 from fewlabel.io.readers import read_table
@@ -36,7 +36,7 @@ def recorded_corrections(
 def edited_corrections(
     file: Path, id_column: str | None, label: str | None, classes: Collection[str], notes: list[str]
 ) -> list[LabelsFile]:
-    """Those that the user has made in `file` since it was written."""
+    """Those that the user has made in `file` since it was written. Added rows are among them."""
     try:
         table = read_table(file)
         if not own_columns(table.cells):
@@ -51,6 +51,8 @@ def edited_corrections(
         notes.append(f"No corrections were taken from {file}, which has other classes.")
         return []
     notes += said
+    is_added = sources(table.cells)[found.rows.index] == ""
+    found.rows["picked"] = found.rows["picked"].mask(is_added, CORRECTED)
     return [found.of_rows(found.rows["is_edit"] | (found.rows["picked"] == CORRECTED))]
 
 

@@ -88,8 +88,8 @@ def _note_lost(file: LabelsFile, rows: Ints, items: Items, notes: list[str]) -> 
                 f"{one} (id {name!r})" for one, name in zip(examples, lost["id"], strict=False)
             ]
         notes.append(
-            f"Labels in {file.path} were left out, because their items are gone from "
-            f"{items.source} or have changed ({len(lost):,}): {', '.join(examples)}."
+            f"Labels in {file.path} were left out, because their items are not in "
+            f"{items.source}, or have changed ({len(lost):,}): {', '.join(examples)}."
         )
 
 
@@ -112,8 +112,8 @@ def _read_ids(
     if any(readings[name][1] != readings[fitting[0]][1] for name in fitting):
         raise InputError(
             f"The ids in {file.path} could be {' or '.join(fitting)} of {items.source}, which "
-            "would label other items. Give the labels' column of ids the same name as the data's, "
-            'or use --id "" for positions.'
+            "would label other items. Name the right column with --id, or give the labels' ids "
+            'its name. Use --id "" for positions.'
         )
     if fitting and (wanted.empty or fitting[0] != usual):
         notes.append(f"The ids in {file.path} were taken as {fitting[0]}.")
