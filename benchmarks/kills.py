@@ -31,6 +31,7 @@ from fewlabel.cli import main
 from fewlabel.store.folders import finish_replacing
 from fewlabel.store.journal import JOURNAL
 from fewlabel.store.label_log import read_answers
+from fewlabel.store.record import RECORD
 
 FIT_EARLIER = "fit ../table.csv --method mixture"
 REPRODUCE = "reproduce lee2013 --quick --set max_steps=5 --set hidden=16"
@@ -178,7 +179,8 @@ def kill_once(root, number, seed, spans):
     assert run(folder, command)[0] == 0
     assert result_in(out) == unbroken, f"after kill {number}, the rerun ends differently"
     assert all(file.stat().st_mtime_ns == made for file, made in runs.items())
-    assert not (left := list(out.rglob(".*"))), f"kill {number} left {left}"
+    left = [file for file in out.rglob(".*") if file.name != RECORD]
+    assert not left, f"kill {number} left {left}"
     return name, found or "journal, then new result", len(confirmed), had_checkpoint
 
 

@@ -23,6 +23,7 @@ from fewlabel.store.checkpoint import checkpoints, checkpoints_of
 from fewlabel.store.folders import finish_replacing, replacing, replacing_file
 from fewlabel.store.journal import JOURNAL
 from fewlabel.store.label_log import Answer, open_label_log, read_answers
+from fewlabel.store.record import RECORD
 from fewlabel.store.scratch import patiently
 from fewlabel.training import loop
 from fewlabel.workflow import result
@@ -235,7 +236,7 @@ def test_predict_and_fit_work_after_a_kill_between_the_models_two_files(run, fit
     run("predict", "copy/model", "pets.csv")
     assert json.loads(Path("copy/result.json").read_text())["method"] == "poisson"
     fit_pets("mixture")
-    assert not list(Path("o").glob(".*"))
+    assert [file.name for file in Path("o").glob(".*")] == [RECORD]
 
 
 @pytest.fixture
@@ -302,8 +303,8 @@ def test_what_happens_in_the_folder_during_a_run_is_noticed(fit_pets, monkeypatc
     fit_pets("mixture")
     assert type(fewlabel.load("o")) is type(quick("mixture"))
     meanwhile.append(lambda: Path("o/labeled.csv").write_text("corrected"))
-    assert "labeled.csv would be overwritten" in fit_pets("poisson", code=2).err
-    assert Path("o/labeled.csv").read_text() == "corrected"
+    assert "labeled.edited-1.csv" in fit_pets("poisson").out
+    assert Path("o/labeled.edited-1.csv").read_text() == "corrected"
 
 
 @pytest.mark.parametrize("name", ["pets.csv", "pets.xlsx", "pets.parquet"])
@@ -357,7 +358,7 @@ def test_a_killed_fit_carries_on_to_the_weights_of_an_unbroken_one(run, monkeypa
     assert steps == [1, 2, 3]
     for name in ("model/arrays.safetensors", "predictions.csv"):
         assert Path("images/o", name).read_bytes() == Path("unbroken", name).read_bytes()
-    assert not list(Path("images/o").glob(".*"))
+    assert [file.name for file in Path("images/o").glob(".*")] == [RECORD]
 
 
 def test_twin_runs_share_their_checkpoints_without_harm(tmp_path):

@@ -174,6 +174,27 @@ def test_a_log_knows_photos_by_their_content(tmp_path):
     assert labels_of(answer(first, log, {}).dataset) == {0: "a", 2: "b"}
 
 
+def test_a_folders_suggestions_serve_as_its_labels(tmp_path):
+    for number, image in enumerate(stripes(3)[0]):
+        Image.fromarray(image).save(tmp_path / f"{number}.png")
+    asked = suggestions_table(read(tmp_path), np.array([2, 0]), ["random"] * 2)
+    assert labels_of(read(tmp_path, asked.assign(label=["a", "b"]))) == {2: "a", 0: "b"}
+
+
+def test_the_index_that_pandas_saved_with_the_labels_is_not_their_id():
+    labels = pd.DataFrame({"id": [7, 4], "label": ["a", "b"]}).reset_index(names="Unnamed: 0")
+    assert labels_of(read(things(range(12)).reset_index(names="Unnamed: 0"), labels)) == {
+        7: "a",
+        4: "b",
+    }
+
+
+def test_a_label_follows_an_item_with_one_edited_cell():
+    table = pets(120)[0].drop(columns="kind").assign(serial=np.arange(120) * 1.25)
+    labels = table.iloc[[3, 50]].assign(label=["a", "b"], coat=["soft", "curly"])
+    assert labels_of(read(table[::-1], labels)) == {116: "a", 69: "b"}
+
+
 def test_a_series_in_another_order_is_not_joined_by_position():
     table = pets()[0]
     X, y = table.drop(columns="kind").sample(frac=1, random_state=0), table["kind"]

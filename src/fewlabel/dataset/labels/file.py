@@ -12,7 +12,7 @@ from fewlabel.dataset.labels.classes import without_marks
 from fewlabel.dataset.labels.column import called_label, is_about_labels
 from fewlabel.dataset.labels.corrections import find_original, fingerprints_in, given_labels
 from fewlabel.dataset.labels.exports import read_export
-from fewlabel.dataset.labels.fingerprints import BLANK, OLD_DIGEST, Items, of_cells
+from fewlabel.dataset.labels.fingerprints import BLANK, OLD_DIGEST, PANDAS_INDEX, Items, of_cells
 from fewlabel.dataset.labels.provenance import bookkeeping, own_columns
 from fewlabel.errors import InputError
 from fewlabel.io.limits import check_cell_lengths
@@ -21,6 +21,8 @@ from fewlabel.io.table import Table
 from fewlabel.store.digests import digest
 from fewlabel.store.label_log import Answer
 
+IMAGE = "image"
+"""What a folder's one column is called."""
 FILE_NAME = "file_name"
 """Hugging Face's column of images, whose paths start from the folder of the table."""
 
@@ -47,10 +49,12 @@ class LabelsFile:
     """For a result of ours, the data's label column."""
 
     def of_rows(self, rows: pd.Series) -> "LabelsFile":
-        cells, recorded = (
-            t if t.empty else t[rows.to_numpy()] for t in (self.cells, self.recorded)
+        def part(table: pd.DataFrame) -> pd.DataFrame:
+            return table if table.empty else table[rows.to_numpy()]
+
+        return replace(
+            self, rows=part(self.rows), cells=part(self.cells), recorded=part(self.recorded)
         )
-        return replace(self, rows=self.rows[rows], cells=cells, recorded=recorded)
 
     def is_of_other(self, items: Items) -> bool:
         """Whether it was written for items that have nothing in common with these."""
@@ -59,16 +63,13 @@ class LabelsFile:
 
     def fingerprints(self, items: Items) -> pd.DataFrame:
         """Of each row, in the columns that it shares with the `items`."""
-        own = {
-            name_key(name.removeprefix(prefix)): name for prefix in _PREFIXES for name in self.cells
-        }
-        shared = [n for n in items.columns if name_key(n) in own and not is_about_labels(n)]
-        found = {name: of_cells(self.cells[own[name_key(name)]]) for name in shared}
-        found |= {
-            n: self.recorded[n].to_numpy()
-            for n in (*items.columns, OLD_DIGEST)
-            if n in self.recorded
-        }
+        own = {name_key(n.removeprefix(prefix)): n for prefix in _PREFIXES for n in self.cells}
+        found = {}
+        for name in (*items.columns, OLD_DIGEST):
+            if name in self.recorded:
+                found[name] = self.recorded[name].to_numpy()
+            elif name_key(name) in own and not is_about_labels(name):
+                found[name] = of_cells(self.cells[own[name_key(name)]])
         table = pd.DataFrame(found, range(len(self.rows)), dtype=np.uint32)
         return table.loc[:, (table != BLANK).any()]
 
@@ -85,17 +86,13 @@ def from_table(
     check_cell_lengths(path, cells := table.cells)
     original, export = find_original(table), None if own_columns(cells) else read_export(cells)
     if export and export.labels is not None:
-        column = None
+        column, given = None, export.labels.to_frame("label").assign(picked="", is_edit=False)
     else:
         column = original.label_column if original else _label_column(path, cells, label)
-    given = given_labels(table, column, original, notes)
-    if export and export.labels is not None:
-        given["label"] = export.labels
+        given = given_labels(table, column, original, notes)
     # Every row may well be labelled here, so no commonest value is taken for a mark.
     given["label"], _ = without_marks(given["label"], unlabeled or "")
-    names = [id_column or "id", "data.id", "id", *([FILE_NAME] if id_column == "image" else [])]
-    own_id = next((found for name in names for found in named(cells.columns, [name])), None)
-    if own_id:
+    if own_id := _id_column(cells, id_column):
         given["id"] = as_text(cells[own_id])
     elif original:
         given["id"] = original.rows["id"].reindex(cells.index, fill_value="")
@@ -116,18 +113,12 @@ def from_log(path: Path, answers: dict[int, Answer]) -> list[LabelsFile]:
     for line, answer in answers.items():
         fingerprints = _fingerprints(answer)
         parts.setdefault(frozenset(fingerprints), {})[line] = fingerprints
-    said = pd.DataFrame(
-        [(a.id, a.label, a.picked) for a in answers.values()],
-        list(answers),
-        ["id", "label", "picked"],
-        dtype=STR,
-    )
-    said["is_edit"] = False
+    rows = [(answer.id, answer.label, answer.picked) for answer in answers.values()]
+    said = pd.DataFrame(rows, list(answers), ["id", "label", "picked"], STR).assign(is_edit=False)
+    recorded = (pd.DataFrame.from_dict(part, "index") for part in parts.values())
     return [
-        LabelsFile(
-            path, said.loc[list(part)], recorded=pd.DataFrame([*part.values()]), is_ours=True
-        )
-        for part in parts.values()
+        LabelsFile(path, said.loc[list(lines)], recorded=table, is_ours=True)
+        for lines, table in zip(parts.values(), recorded, strict=True)
     ]
 
 
@@ -136,6 +127,17 @@ def _fingerprints(answer: Answer) -> dict[str, int]:
         return answer.digest
     is_telling = answer.digest not in ("", _DIGEST_OF_NOTHING)
     return {OLD_DIGEST: crc32(answer.digest.encode())} if is_telling else {}
+
+
+def _id_column(cells: pd.DataFrame, of_data: str | None) -> str | None:
+    """The data's own name for its ids is the surest sign, unless any table might have it."""
+    if of_data == IMAGE:
+        names = ["id", IMAGE, FILE_NAME]
+    elif of_data is None or of_data.startswith(PANDAS_INDEX):
+        names = ["data.id", "id", of_data or "id"]
+    else:
+        names = [f"data.{of_data}", of_data, "id"]
+    return next((found for name in names for found in named(cells.columns, [name])), None)
 
 
 def _label_column(path: Path, cells: pd.DataFrame, label: str | None) -> str:

@@ -22,6 +22,8 @@ BLANK = 0
 CONTENT, OLD_DIGEST = "(content)", "(digest)"
 """In place of a column's name: a whole photo or array, and an item in format 1 of the log."""
 
+PANDAS_INDEX = "Unnamed: 0"
+
 DIGITS = 6
 """Of a fraction. A spreadsheet saves no more of a small one."""
 ENOUGH_BITS, MOST_COLUMNS, SAMPLE_ROWS = 48, 100, 1000
@@ -50,7 +52,7 @@ class Items:
         """Those whose cells describe an item. An index that pandas wrote is numbered anew."""
         if not isinstance(self.content, pd.DataFrame):
             return [CONTENT]
-        return [n for n in self.content if n != self.id_column and not n.startswith("Unnamed: 0")]
+        return [n for n in self.content if n != self.id_column and not n.startswith(PANDAS_INDEX)]
 
     @cached_property
     def telling_columns(self) -> list[str]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from fewlabel.dataset.labels.file import FILE_NAME, LabelsFile
+from fewlabel.dataset.labels.file import FILE_NAME, IMAGE, LabelsFile
 from fewlabel.dataset.labels.options import LabelOptions, classes_in
 from fewlabel.io.folder import folder_labels, only_keep_order
 
@@ -13,7 +13,7 @@ def labels_in_folder(
     folder: Path, images: list[str], options: LabelOptions, notes: list[str]
 ) -> tuple[pd.DataFrame, list[LabelsFile]]:
     """Each image's `label` by its folder, and labels files with ids that start from `folder`."""
-    text, files = folder_labels(images), options.read_files("image")
+    text, files = folder_labels(images), options.read_files(IMAGE)
     for file in files:
         home = file.path.resolve().parent
         if file.id_name == FILE_NAME and folder.resolve() in home.parents:

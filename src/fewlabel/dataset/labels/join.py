@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
 
-from fewlabel.arrays import Ints, Mask
+from fewlabel.arrays import Array, Ints, Mask
 from fewlabel.dataset.labels.file import LabelsFile
 from fewlabel.dataset.labels.fingerprints import BLANK, SAMPLE_ROWS, Items, of_cells
 from fewlabel.dataset.labels.ids import find_ids, why_not_found
@@ -18,6 +19,8 @@ from fewlabel.io.parsing.identifiers import is_id_name
 LOST = -1
 NEARLY_ALL = 0.8
 """Leaves room for a few mistyped, repeated or deleted ids."""
+ENOUGH_ITEMS = 100
+"""Among fewer, some columns may tell the items apart by mere chance."""
 NAMED = 10
 _POSITIONS = "the rows' positions from 0"
 
@@ -60,16 +63,13 @@ def _find_items(file: LabelsFile, items: Items, id_is_named: bool, notes: list[s
     by_id = _single(found)
     rows = _by_content(wanted, items, by_id)
     if not file.is_ours and (lost := np.flatnonzero(rows == LOST)).size:
-        at = max(lost.tolist(), key=lambda at: len(found[at]) == 0)
-        fault = f"no single item has the same {_listed(wanted.columns)}. Correct or remove the row."
+        at = max(lost.tolist(), key=lambda at: len(found[at]) == 0)  # An unknown id says most.
         if by_id[at] != LOST:
-            fault = (
-                f"the item with this id differs in {_listed(_differing(wanted, items, by_id, at))}"
-                ", and no other plainly fits. Check that the labels are for this data. If so, "
-                "remove that column from the labels."
-            )
+            fault = _contradiction(wanted, items, by_id, at)
         elif (wanted.iloc[at] == BLANK).all() and "id" in file.rows:
             fault = why_not_found(file.rows["id"].iloc[at], found[at], items.ids)
+        else:
+            fault = f"no single item has the same {_listed(wanted.columns)}. Correct the row."
         raise InputError(f"{file.path}, row {file.rows.index[at]}: {fault}")
     if "id" in file.rows and (moved := np.sum((rows != by_id) & (rows != LOST))):
         notes.append(
@@ -167,26 +167,33 @@ def _by_content(wanted: pd.DataFrame, items: Items, by_id: Ints) -> Ints:
     distinct = _count(known)
     if has_id.any() and distinct < NEARLY_ALL * _count(items.fingerprints(items.telling_columns)):
         return rows  # These columns say too little to overrule an id.
-    _search(wanted, known, items, by_id, rows)
-    for name in wanted if len(wanted.columns) > 1 else ():
+    keys, item_keys = _keys(wanted), _keys(known)
+    _search(keys, item_keys, items, by_id, rows)
+    for name in wanted if len(wanted.columns) > 1 and LOST in rows else ():
         # One cell may have been edited, if the others tell the items apart just as well.
-        if (rows == LOST).any() and 1 < distinct == _count(rest := known.drop(columns=name)):
+        rest = item_keys - _keys(known[[name]])
+        if 1 < distinct == len(pd.unique(rest)):
             near = rows.copy()
-            _search(wanted.drop(columns=name), rest, items, by_id, near)
-            is_sure = (near == by_id) | (len(known) >= SAMPLE_ROWS / 10)
+            _search(keys - _keys(wanted[[name]]), rest, items, by_id, near)
+            is_sure = (near == by_id) | (len(known) >= ENOUGH_ITEMS)
             rows = np.where(is_sure & ~np.isin(near, rows), near, rows)
     return rows
 
 
-def _search(
-    wanted: pd.DataFrame, known: pd.DataFrame, items: Items, by_id: Ints, rows: Ints
-) -> None:
+def _keys(fingerprints: pd.DataFrame) -> Array:
+    """A hash of each row. It is the sum of one for each cell, so a column can be taken out."""
+    keys = np.zeros(len(fingerprints), np.uint64)
+    for name, column in fingerprints.items():
+        keys += pd.util.hash_array(column.to_numpy(np.int64) + (crc32(name.encode()) << 31))
+    return keys
+
+
+def _search(keys: Array, item_keys: Array, items: Items, by_id: Ints, rows: Ints) -> None:
     """Fill in the `rows` that are lost. Items that are alike in every way stand for each other."""
-    keys, item_keys = (pd.util.hash_pandas_object(t, index=False) for t in (wanted, known))
-    matches = item_keys[item_keys.isin(keys)]
+    matches = pd.Series(item_keys).loc[np.isin(item_keys, keys[rows == LOST])]
     groups, taken = matches.groupby(matches).groups, set(rows.tolist())
     # Those that are still in their places go first.
-    in_place = (item_keys.to_numpy()[by_id] == keys.to_numpy()) & (by_id != LOST)
+    in_place = (item_keys[by_id] == keys) & (by_id != LOST)
     for at in sorted(np.flatnonzero(rows == LOST), key=lambda at: not in_place[at]):
         group = np.asarray(groups.get(keys[at], []), int)
         if len(group) == 1 or (len(group) and items.are_alike(group)):
@@ -205,9 +212,13 @@ def _count_the_rows(ids: list[str]) -> bool:
     return set(ids) <= set(map(str, range(len(ids) + 1)))
 
 
-def _differing(wanted: pd.DataFrame, items: Items, by_id: Ints, at: int) -> pd.Index:
+def _contradiction(wanted: pd.DataFrame, items: Items, by_id: Ints, at: int) -> str:
     differs = ~_agreement(wanted, items, by_id)
-    return wanted.columns[differs[at] if differs[at].any() else differs.any(axis=0)]
+    columns = wanted.columns[differs[at] if differs[at].any() else differs.any(axis=0)]
+    return (
+        f"the item with this id differs in {_listed(columns)}, and no other plainly fits. "
+        "Check that the labels are for this data. If so, remove that column from the labels."
+    )
 
 
 def _listed(columns: pd.Index) -> str:
