@@ -26,7 +26,7 @@ from fewlabel.store.label_log import Answer, open_label_log, read_answers
 from fewlabel.store.record import RECORD
 from fewlabel.store.scratch import patiently
 from fewlabel.training import loop
-from fewlabel.workflow import result
+from fewlabel.workflow import learn as learning
 
 pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals"),
@@ -297,8 +297,10 @@ def test_a_journal_of_format_1_is_carried_out(out):
 
 
 def test_what_happens_in_the_folder_during_a_run_is_noticed(fit_pets, monkeypatch):
-    learn, meanwhile = result.learn, []
-    monkeypatch.setattr(result, "learn", lambda *a: (meanwhile and meanwhile.pop()(), learn(*a))[1])
+    learn, meanwhile = learning.learn, []
+    monkeypatch.setattr(
+        learning, "learn", lambda *a: (meanwhile and meanwhile.pop()(), learn(*a))[1]
+    )
     meanwhile.append(lambda: fit_pets("poisson"))
     fit_pets("mixture")
     assert type(fewlabel.load("o")) is type(quick("mixture"))

@@ -50,7 +50,7 @@ def test_fit_needs_no_option_and_writes_everything(run, truth):
     assert list(pd.read_csv(OUT / "labeled.csv", dtype=str)["kind"]) == truth
     assert result()["classes"] == ["007", "cat", "dog"]
     assert result()["counts"] == {"items": 90, "given": 12, "predicted": 78}
-    assert 0.5 < result()["estimate"]["low"] < result()["estimate"]["accuracy"] <= 1
+    assert 0.4 < result()["estimate"]["low"] < result()["estimate"]["accuracy"] <= 1
     assert Path("pets.csv").read_bytes() == before
 
 

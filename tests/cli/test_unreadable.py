@@ -14,7 +14,7 @@ from fewlabel.active.labelling import Labelling
 from fewlabel.dataset.dataset import read_dataset
 from fewlabel.encode.image import files as image_files
 from fewlabel.store.label_log import open_label_log
-from fewlabel.workflow import result as results
+from fewlabel.workflow import learn as learning
 from fewlabel.workflow.unreadable import on_readable, predict_readable
 
 OUT = Path("fewlabel-out")
@@ -72,8 +72,10 @@ def test_broken_images_keep_their_rows_and_change_no_other(run, good, monkeypatc
 
 
 def test_images_that_go_after_the_learning_cost_only_their_thumbnails(run, good, monkeypatch):
-    learn = results.learn
-    monkeypatch.setattr(results, "learn", lambda *a: (learn(*a), Path("images").rename("moved"))[0])
+    learn = learning.learn
+    monkeypatch.setattr(
+        learning, "learn", lambda *a: (learn(*a), Path("images").rename("moved"))[0]
+    )
     run("fit", "images", "--method", "poisson")
     assert table()["label"][good].tolist() == ["flat", "tall"] * 25
 

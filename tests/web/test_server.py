@@ -16,7 +16,7 @@ from fewlabel.cli import label
 from fewlabel.dataset.dataset import read_dataset
 from fewlabel.store.checkpoint import checkpoints_of
 from fewlabel.web.server import listen
-from fewlabel.workflow import result
+from fewlabel.workflow import learn as learning
 
 
 @pytest.fixture(scope="module")
@@ -81,9 +81,9 @@ def test_the_pages_own_fit_keeps_checkpoints(run, monkeypatch):
         folders.append(next(checkpoints_of(lambda: "run")).file.parent)
         return learn(*arguments)
 
-    folders, learn = [], result.learn
+    folders, learn = [], learning.learn
     monkeypatch.setattr(label, "serve", press_the_button)
-    monkeypatch.setattr(result, "learn", note_where)
+    monkeypatch.setattr(learning, "learn", note_where)
     pets()[0].to_csv("pets.csv", index=False)
     run("label", "pets.csv", "--out", "o")
     assert folders == [Path("o/.checkpoints")]

@@ -97,6 +97,9 @@ def test_the_next_step_draws_a_check_sample_which_survives_in_the_labeled_table(
     assert estimate["basis"] == "random sample"
     assert estimate["high"] - estimate["low"] < 0.13
 
+    run(*shlex.split(result("second")["next_step"].partition(": fewlabel ")[2]))
+    assert pd.read_csv("suggestions.csv").equals(drawn)
+
     run("fit", "second/labeled.csv", "--out", "third")
     assert result("third")["estimate"] == estimate
     assert (pd.read_csv("third/labeled.csv")["picked"] == "random").sum() == len(drawn)

@@ -1,6 +1,7 @@
 """`fewlabel.fit` and its companions."""
 
 import json
+import pickle
 from pathlib import Path
 
 import datasets
@@ -68,7 +69,7 @@ def test_tables_of_items_are_on_the_inputs_own_index_which_is_left_as_it_was(fit
 
 def test_saving_writes_the_commands_files_and_all_of_it_is_at_hand(fitted, run):
     table, _, result = fitted
-    table.to_csv("pets.csv", index=False)
+    table.to_csv("pets.csv", index_label="id")
     run("fit", "pets.csv", "--label", "kind")
     result.save("mine")
     assert result.files == sorted(file.name for file in Path("fewlabel-out").glob("[!.]*"))
@@ -95,11 +96,11 @@ def test_a_wrong_label_is_listed_and_can_be_corrected():
     y[wrong] = 1
     table = pd.DataFrame(x, index=1000 + np.arange(len(x))).assign(label=y)
     result = fewlabel.fit(table, unlabeled=-1)
-    assert result.label_issues.loc[1000 + wrong, ["label", "looks_like"]].tolist() == ["1", "0"]
+    assert result.label_issues.loc[1000 + wrong, ["label", "looks_like"]].tolist() == [1, 0]
     better = result.correct({1000 + wrong: 0, 1000 + blank: truth[blank]})
     assert better.label_issues.empty
     assert better.labeled["picked"].iloc[[wrong, blank]].tolist() == ["", "corrected"]
-    assert result.predictions["label"].iloc[wrong] == "1"
+    assert result.predictions["label"].iloc[wrong] == 1
     with pytest.raises(fewlabel.InputError, match="index 5"):
         result.correct({5: 0})
 
@@ -109,6 +110,40 @@ def test_filled_in_suggestions_are_a_table_of_labels(fitted):
     drawn = fewlabel.suggest(table, label="kind", strategy="random", n=25)
     checked = fewlabel.fit(table, label="kind", labels=drawn.table.assign(label=truth[drawn.rows]))
     assert (result.estimate.basis, checked.estimate.basis) == ("given labels", "random sample")
+
+
+@pytest.mark.parametrize("kind", [float, "Int64", "boolean", "category"])
+def test_classes_keep_the_type_of_their_column(kind):
+    x, y, truth = blobs(classes=2)
+    table = pd.DataFrame(x).assign(label=pd.Series(y, dtype="Int64").mask(y < 0).astype(kind))
+    result = fewlabel.fit(table)
+    for labels in (result.predictions, result.labeled, fewlabel.predict(result, table)):
+        assert (labels["label"] == truth).all()
+    assert result.model.score(table, table["label"]) == 1
+    assert (result.labeled["label"].dtype == "category") == (kind == "category")
+
+
+def test_labels_are_joined_by_a_shuffled_tables_index():
+    x, y, truth = blobs()
+    table = pd.DataFrame(x).sample(frac=1, random_state=0)
+    labels = pd.DataFrame({"id": np.flatnonzero(y >= 0), "label": y[y >= 0]})
+    predicted = fewlabel.fit(table, labels=labels).predictions["label"]
+    assert (predicted.astype(int) == truth[table.index]).all()
+
+
+def test_the_next_step_runs_in_python_and_a_result_pickles(tmp_path):
+    data = pets()[0].rename(columns={"kind": "topic"})
+    call = fewlabel.fit(data).next_step.partition(": ")[2]
+    assert data["topic"][eval(call, {"fewlabel": fewlabel, "data": data}).table.index].isna().all()
+    data.to_csv(tmp_path / "pets.csv", index=False)
+    pickle.loads(pickle.dumps(fewlabel.fit(tmp_path / "pets.csv"))).save(tmp_path / "out")
+    assert pd.read_csv(tmp_path / "out" / "labeled.csv")["topic"].notna().all()
+
+
+def test_a_configured_methods_mark_means_no_label():
+    table = pets()[0].fillna({"kind": "todo"})
+    method = fewlabel.Poisson(unlabeled="todo")
+    assert "todo" not in fewlabel.fit(table, label="kind", method=method).classes
 
 
 def test_a_column_of_embeddings_is_read():
@@ -131,6 +166,7 @@ def test_a_configured_method_is_copied():
         (lambda: fewlabel.fit(pd.DataFrame()), "empty"),
         (lambda: fewlabel.fit(pets()[0], label="knid"), "Did you mean 'kind'"),
         (lambda: fewlabel.suggest(pets()[0], lable="kind"), "Did you mean 'label'"),
+        (lambda: fewlabel.compare(pets()[0], label="kind", groups=[1]), "`group=`"),
         (lambda: fewlabel.compare("pets.csv", [0, 1]), "no y"),
     ],
 )

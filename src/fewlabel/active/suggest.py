@@ -1,18 +1,17 @@
 """The items most worth labelling."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from fewlabel.active.adviser import COVERAGE, RANDOM_SHARE, Adviser, Suggestions
+from fewlabel.active.adviser import COVERAGE, Adviser, Suggestions
 from fewlabel.active.doubt import DOUBTS
 from fewlabel.dataset.schema import TypedTable
 from fewlabel.encode.items import as_items
 from fewlabel.encode.leaks import without_leaks
 from fewlabel.errors import InputError, unknown_name
-from fewlabel.labels import RANDOM, UNLABELED, as_labels, is_labeled, require_same_order
+from fewlabel.labels import RANDOM, as_labels, is_labeled, require_same_order
 from fewlabel.runtime.progress import stage
 
 STRATEGIES = (COVERAGE, *DOUBTS, RANDOM)
@@ -21,15 +20,14 @@ LARGEST_BATCH = 2000
 
 def choose_items(
     X: Any,
-    y: Any = None,
-    n: int = 20,
-    *,
-    strategy: str = COVERAGE,
-    random_share: float = RANDOM_SHARE,
-    unlabeled: Any = UNLABELED,
-    encoder: str | Path | None = None,
-    device: str = "auto",
-    random_state: Any = 0,
+    y: Any,
+    n: int,
+    strategy: str,
+    random_share: float,
+    unlabeled: Any,
+    encoder: Any,
+    device: str,
+    random_state: Any,
     groups: Any = None,
 ) -> Suggestions:
     """`fewlabel.suggest`, for items and labels that are given apart."""

@@ -64,8 +64,8 @@ class AutoClassifier(Method):
 
     References
     ----------
-    Van der Laan, Polley and Hubbard (2007), Super Learner, for blending by cross-validation.
-    Zhou et al. (2004), Learning with Local and Global Consistency, for the graphs.
+    Van der Laan, Polley and Hubbard (2007). Super Learner. For blending by cross-validation.
+    Zhou et al. (2004). Learning with Local and Global Consistency. For the graphs.
 
     >>> X, y = [[0], [1], [2], [8], [9], [10]], ["low", None, "low", "high", None, "high"]
     >>> AutoClassifier(random_state=0).fit(X, y).predict([[1.5], [7]])

@@ -1,5 +1,6 @@
 """Any input, as one `Dataset`."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -73,9 +74,15 @@ class Dataset:
 
     @property
     def typed_labels(self) -> Array:
-        """An array's classes were numbers, and its model should give numbers back."""
-        names = set() if isinstance(self.items, pd.DataFrame) else set(self.labels) - {None}
-        if names and all(n.removeprefix("-").isdecimal() and n == str(int(n)) for n in names):
+        """Where an array or a DataFrame held numbers or booleans, the model gives those back."""
+        held = "integer" if isinstance(self.items, np.ndarray) else "string"
+        if isinstance(self.table, FrameTable) and self.label_column:
+            held = pd.api.types.infer_dtype(self.table.cells[self.label_column].astype(object))
+        names = set(self.labels) - {None}
+        if held == "boolean" and names <= {"True", "False"}:
+            return np.array([name and name == "True" for name in self.labels], object)
+        is_number = "integer" in held or held == "floating"
+        if is_number and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", name) for name in names):
             return np.array([name and int(name) for name in self.labels], object)
         return self.labels
 

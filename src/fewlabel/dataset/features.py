@@ -9,6 +9,7 @@ from fewlabel.dataset.columns import conform_and_learn
 from fewlabel.dataset.kinds import column_kind, is_identifier
 from fewlabel.dataset.schema import Kind
 from fewlabel.errors import InputError
+from fewlabel.io.frames import FrameTable
 from fewlabel.io.parsing.cells import as_text, map_distinct, name_key
 from fewlabel.io.parsing.identifiers import is_id_name
 from fewlabel.io.parsing.locale import Locale
@@ -35,7 +36,7 @@ def find_id_column(cells: pd.DataFrame, features: Collection[str] = ()) -> str |
 
 def read_ids(table: Table, id_column: str | None) -> list[str]:
     if id_column is None:
-        return positions(len(table.cells))
+        return (isinstance(table, FrameTable) and table.row_names) or positions(len(table.cells))
     ids = as_text(table.cells[id_column])
     faulty = ids[ids.duplicated() | (ids == "")]
     if len(faulty):

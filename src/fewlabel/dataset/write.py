@@ -48,6 +48,12 @@ def predictions_table(
     return pd.DataFrame(dict(zip(PREDICTION_COLUMNS, columns, strict=True)))
 
 
+def probability_columns(classes: pd.Index) -> list[str]:
+    """All are renamed or none, so that a program can find any class's column by one rule."""
+    names = as_text(classes.to_series())
+    return list("p_" + names if named(names, PREDICTION_COLUMNS) else names)
+
+
 def write_predictions(
     file: Path,
     ids: Sequence[str],
@@ -66,9 +72,7 @@ def write_predictions(
     blank = _without_answer(given, unreadable)
     names, shares = list(PREDICTION_COLUMNS), np.empty((len(ids), 0))
     if probabilities is not None:
-        classes, shares = as_text(probabilities.columns.to_series()), probabilities.to_numpy()
-        # All are renamed or none, so that a program can find any class's column by one rule.
-        names += list("p_" + classes if named(classes, names) else classes)
+        names, shares = names + probability_columns(probabilities.columns), probabilities.to_numpy()
     with file.open("ab" if append else "wb") as stream:
         step = max(1, CELLS_AT_ONCE // len(names))
         for start in range(0, max(1, len(ids)), step):

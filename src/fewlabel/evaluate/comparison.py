@@ -29,7 +29,7 @@ from fewlabel.labels import (
 )
 from fewlabel.methods.base import Method
 from fewlabel.methods.parameters import Count, Seed, check_parameters, check_value
-from fewlabel.registry import USUAL_COMPARISON, create
+from fewlabel.registry import create
 from fewlabel.runtime.progress import stage
 
 if TYPE_CHECKING:
@@ -65,13 +65,12 @@ class Comparison:
 def compare_methods(
     X: Any,
     y: Any,
-    methods: Sequence[str] | Mapping[str, Method] = USUAL_COMPARISON,
-    *,
-    label_counts: Sequence[int] | None = None,
-    draws: int = 3,
-    unlabeled: Any = UNLABELED,
-    groups: Any = None,
-    random_state: int | None = 0,
+    methods: Any,
+    label_counts: Sequence[int] | None,
+    draws: int,
+    unlabeled: Any,
+    groups: Any,
+    random_state: int | None,
 ) -> Comparison:
     """`fewlabel.compare`, for items and labels that are given apart."""
     methods = _named(methods, unlabeled)

@@ -25,6 +25,12 @@ class FrameTable(Table):
     frame: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The table as it was given, with its own index."""
 
+    @property
+    def row_names(self) -> list[str] | None:
+        """The index as ids, if it names each row. Whoever gives ids for a DataFrame means those."""
+        names = as_text(self.frame.index.to_flat_index().to_series())
+        return names.tolist() if names.is_unique and (names != "").all() else None
+
     def of_rows(self, rows: Mask) -> Self:
         return replace(self, cells=self.cells[rows], frame=self.frame[rows])
 
@@ -63,7 +69,9 @@ def with_changes(frame: pd.DataFrame, changes: Changes) -> pd.DataFrame:
     for name, values in changes.items():
         column = changed[name].astype(object) if name in changed else values.reindex(changed.index)
         column[values.index] = values
-        changed[name] = column.infer_objects()
+        kind = changed[name].dtype if name in changed else None
+        fits = isinstance(kind, pd.CategoricalDtype) and column.isin(kind.categories).all()
+        changed[name] = column.astype(kind) if fits else column.infer_objects()
     return changed.rename(columns=own_names).set_axis(frame.index)
 
 

@@ -10,6 +10,12 @@ from fewlabel.methods.parameters import describe
 HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 ENTRY = re.compile(r"^(\w+).*((?:\n+ .*)*)", re.MULTILINE)
 """A name at the margin, then the indented lines that describe it."""
+USUAL_EXAMPLE = """\
+>>> X = [[number] for number in [*range(20), *range(80, 100)]]
+>>> y = [0] + [-1] * 38 + [1]  # -1 marks an unlabelled item
+>>> {}({}random_state=0).fit(X, y).predict([[10], [90]])
+array([0, 1])"""
+"""For a method whose docstring has none of its own."""
 
 
 class HelpPage:
@@ -47,7 +53,9 @@ def help_text(cls: type, pages: list[HelpPage]) -> str:
     }
     sections |= {heading: text for heading, text in own.sections.items() if heading not in sections}
     if listed_name(cls):
-        sections["Examples"] = f">>> from fewlabel import {cls.__name__}\n{sections['Examples']}"
+        quick = "max_steps=100, " * hasattr(cls, "max_steps")
+        example = sections.get("Examples", USUAL_EXAMPLE.format(cls.__name__, quick))
+        sections["Examples"] = f">>> from fewlabel import {cls.__name__}\n{example}"
     blocks = (f"{name}\n{'-' * len(name)}\n{text}" for name, text in sections.items() if text)
     return "\n\n".join([own.summary, *blocks])
 

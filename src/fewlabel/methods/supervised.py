@@ -12,10 +12,6 @@ class Supervised(NetworkMethod):
     References
     ----------
     Oliver et al. (2018). Realistic Evaluation of Deep Semi-Supervised Learning Algorithms. NeurIPS.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> Supervised(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     def loss(self, step: Step) -> Loss:

@@ -35,11 +35,13 @@ def how_far_to_trust(result: dict[str, Any]) -> Iterator[str]:
     basis = "That was measured on items drawn at random."
     if not is_measured:
         basis = "That is judged from your own labels, and holds as far as they are typical."
+        if result["unchecked"] and not result["warnings"]:
+            basis += " The low end allows for a class or a kind of item that has no label yet."
     if needed := result["labels_needed"]:
         verb = "narrow" if is_measured else "measure"
         basis += f" {needed:,} {'more ' * is_measured}random labels would {verb} it to ±5 points."
     yield basis
-    if (majority := result["majority"]) and majority["accuracy"] >= DOMINANT:
+    if (majority := result["majority"]) and DOMINANT <= majority["accuracy"] < 1:
         yield f"Always guessing {majority['label']!r} would be {majority['accuracy']:.0%} right."
     if result["unlabeled_helped"]:
         alone = result["labels_only"]["accuracy"]

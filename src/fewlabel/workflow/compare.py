@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fewlabel.dataset.dataset import Dataset
+from fewlabel.errors import InputError
 from fewlabel.evaluate.comparison import Comparison, compare_methods
 from fewlabel.evaluate.output import require_room_for_comparison, write_comparison
 from fewlabel.labels import UNLABELED
@@ -56,6 +57,8 @@ def compare(
     options["random_state"] = random_state
     if (source := Source.asked_for(X, y, unlabeled, reading, y is None or bool(out))) is None:
         return compare_methods(X, y, methods, unlabeled=unlabeled, groups=groups, **options)
+    if groups is not None:
+        raise InputError("With a file or options for reading, name the groups' column as `group=`.")
     return _compare_on(source, methods, Path(out) if out else None, **options)
 
 

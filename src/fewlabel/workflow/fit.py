@@ -8,8 +8,10 @@ from typing import Any
 from sklearn.base import clone
 
 from fewlabel.dataset.dataset import Dataset
+from fewlabel.labels import UNLABELED
 from fewlabel.methods.base import Method
 from fewlabel.store.checkpoint import resumable
+from fewlabel.workflow.learn import read_and_learn
 from fewlabel.workflow.outputs import make_room, with_earlier_corrections
 from fewlabel.workflow.result import Result
 from fewlabel.workflow.settings import configure
@@ -89,6 +91,8 @@ def fit(
     ['small', 'small', 'small', 'large', 'large', 'large']
     """
     start, notes = perf_counter(), []
+    if unlabeled is None and isinstance(method, Method) and method.unlabeled != UNLABELED:
+        unlabeled = method.unlabeled
     source = Source(
         data, label, labels, id, unlabeled, ignore, keep, group, sheet, encoding, date_order
     )
@@ -103,7 +107,7 @@ def fit(
         overhead = perf_counter() - start + SECONDS_TO_WRITE
         model.set_params(time_budget=max(budget - overhead, budget / 2))
     if out is None:
-        return Result(model, source, source.read, notes)
+        return Result(read_and_learn(model, source.read, notes), source)
     return fit_into(Path(out), model, source, source.read, probabilities, notes)
 
 
@@ -125,6 +129,6 @@ def fit_into(
 
     make_room(out, source.files)
     with resumable(out):
-        result = Result(model, source, read_with_corrections, list(notes))
+        result = Result(read_and_learn(model, read_with_corrections, list(notes)), source)
         result.save(out, probabilities)
     return result

@@ -1,6 +1,9 @@
 """Fit a method to a data set, and look over what came of it."""
 
 import warnings
+from collections.abc import Callable
+from functools import partial
+from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,16 +19,35 @@ from fewlabel.evaluate.check import as_vectors, fit_and_assess
 from fewlabel.labels import FOLDS, encode_labels, held_out_folds, hide
 from fewlabel.methods.base import Method
 from fewlabel.runtime.progress import stage
+from fewlabel.workflow.notes import working
+from fewlabel.workflow.unreadable import SetAside, on_readable
 
 
-class Learned(NamedTuple):
+class Outcome(NamedTuple):
     dataset: Dataset
     """The items that could be read, by whose rows the other two go."""
     assessment: Assessment
     findings: Findings
 
 
-def learn(model: Method, dataset: Dataset) -> Learned:
+class Fitted(NamedTuple):
+    model: Method
+    dataset: Dataset
+    outcome: Outcome
+    unreadable: SetAside
+    notes: list[str]
+    seconds: float
+
+
+def read_and_learn(model: Method, read: Callable[[], Dataset], notes: list[str]) -> Fitted:
+    start = perf_counter()
+    with working(notes):
+        dataset = read()
+        outcome, aside = on_readable(dataset, partial(learn, model), notes, every_class=True)
+    return Fitted(model, dataset, outcome, aside, dataset.notes + notes, perf_counter() - start)
+
+
+def learn(model: Method, dataset: Dataset) -> Outcome:
     labels = dataset.typed_labels
     assessment = fit_and_assess(model, dataset.typed_items, labels, dataset.picked, dataset.groups)
     model.id_column_ = dataset.id_column
@@ -39,7 +61,7 @@ def learn(model: Method, dataset: Dataset) -> Learned:
             tested, guesses = _second_opinion(
                 x[: len(labeled)], labeled, codes, len(model.classes_)
             )
-        return Learned(dataset, assessment, examine(probabilities, codes, x, tested, guesses))
+        return Outcome(dataset, assessment, examine(probabilities, codes, x, tested, guesses))
 
 
 def _second_opinion(x: Floats, rows: Ints, codes: Ints, classes: int) -> tuple[Ints, Floats]:

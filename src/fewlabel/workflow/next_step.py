@@ -15,13 +15,15 @@ FIRST_CHECK = 100
 
 def next_step(
     assessment: Assessment,
+    method: str,
     warned_of: Collection[str],
     command: Callable[[str, dict[str, Any]], str],
 ) -> str:
     """A sentence that ends in the `command` for a verb and its options."""
     estimate, needed = assessment.estimate, assessment.labels_needed
     if assessment.note == TOO_SLOW:
-        return f"Measure this method beside the default one: {command('compare', {})}"
+        compare = command("compare", {"methods": ["auto", method]})
+        return f"Measure this method beside the default one: {compare}"
     if estimate is None or COVERAGE in warned_of:
         count, purpose = needed or FIRST_CHECK, "to check all kinds of item"
     elif FEW_LABELS in warned_of or CLASS_MISSED in warned_of:

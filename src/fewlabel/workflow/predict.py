@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pandas as pd
 from fewlabel.arrays import Array, Floats, Mask
 from fewlabel.dataset.batches import Learned, read_batches
 from fewlabel.dataset.labels.fingerprints import Items
-from fewlabel.dataset.write import predictions_table
+from fewlabel.dataset.write import predictions_table, probability_columns
 from fewlabel.diagnostics.advice import drift_cautions
 from fewlabel.diagnostics.drift import Drift
 from fewlabel.errors import InputError, warn
@@ -22,13 +22,15 @@ from fewlabel.runtime.progress import stage
 from fewlabel.store.folders import protect
 from fewlabel.workflow.notes import working
 from fewlabel.workflow.predictions_file import predictions_file
-from fewlabel.workflow.result import Result
 from fewlabel.workflow.settings import require_device
 from fewlabel.workflow.unreadable import Fault, notes_on, predict_readable
 
+if TYPE_CHECKING:  # It brings in the report, which would slow every `predict` down.
+    from fewlabel.workflow.result import Result
+
 
 def predict(
-    model: str | Path | Method | Result,
+    model: "str | Path | Method | Result",
     data: Any,
     *,
     id: str | None = None,
@@ -55,7 +57,7 @@ def predict(
     out
         The CSV file to write the predictions to as well.
     """
-    model = model.model if isinstance(model, Result) else model
+    model = model if isinstance(model, str | Path | Method) else model.model
     run = Prediction(model, data, id, sheet, encoding, device, date_order)
     batches = list(run.batches())
     if out is not None:
@@ -130,9 +132,9 @@ class Prediction:
 
     def table(self, batch: Labeled, with_probabilities: bool) -> pd.DataFrame:
         table = predictions_table(*self._answers(batch), batch.unreadable)
-        return (
-            table.join(self._shares(batch), rsuffix="_probability") if with_probabilities else table
-        )
+        shares = self._shares(batch)
+        shares.columns = probability_columns(shares.columns)
+        return table.join(shares) if with_probabilities else table
 
     def _answers(self, batch: Labeled) -> tuple[list[str], Any, Floats, Mask]:
         ids, shares, *_ = batch

@@ -1,19 +1,19 @@
 """What `fewlabel.fit` gives."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cached_property, partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 from fewlabel.arrays import Floats
-from fewlabel.dataset.dataset import Dataset
 from fewlabel.dataset.roles import Column
 from fewlabel.dataset.write import (
     label_columns,
@@ -28,13 +28,12 @@ from fewlabel.diagnostics.advice import Caution, cautions
 from fewlabel.diagnostics.per_class import ClassFigures, Interval
 from fewlabel.io.file_names import legible
 from fewlabel.io.frames import FrameTable, with_changes
-from fewlabel.methods.base import Method
 from fewlabel.registry import method_name
 from fewlabel.report.page import Report, render_report
 from fewlabel.report.summary import summary_lines
 from fewlabel.store.folders import replacing
 from fewlabel.store.record import RECORD, remember
-from fewlabel.workflow.learn import learn
+from fewlabel.workflow.learn import Fitted, read_and_learn
 from fewlabel.workflow.next_step import next_step
 from fewlabel.workflow.notes import working
 from fewlabel.workflow.outputs import (
@@ -47,7 +46,6 @@ from fewlabel.workflow.outputs import (
     replaceable,
 )
 from fewlabel.workflow.source import Source
-from fewlabel.workflow.unreadable import on_readable
 
 
 class Result:
@@ -77,27 +75,19 @@ class Result:
         The names that `save` last wrote.
     """
 
-    def __init__(
-        self, model: Method, source: Source, read: Callable[[], Dataset], notes: list[str]
-    ) -> None:
-        """Fit `model` to what `read` gives."""
-        start = perf_counter()
-        with working(notes):
-            self._dataset = dataset = read()
-            self._learned, self._aside = on_readable(
-                dataset, partial(learn, model), notes, every_class=True
-            )
-        self.model, self._source, self._given = model, source, pd.notna(dataset.labels)
-        self.classes: list[str] = [str(name) for name in model.classes_]
-        self.notes = list(map(legible, dataset.notes + notes))  # They name files.
-        found = self._learned.assessment
+    def __init__(self, fitted: Fitted, source: Source) -> None:
+        self.model, self._dataset, self._outcome, self._aside, notes, self.seconds = fitted
+        self._source, self._given = source, pd.notna(self._dataset.labels)
+        self.classes: list[Any] = self.model.classes_.tolist()
+        self._names = list(map(str, self.classes))
+        self.notes = list(map(legible, notes))  # They name files.
+        found = self._outcome.assessment
         self.estimate, self.estimate_note = found.estimate, found.note
         self.labels_only, self.unlabeled_helped = found.labels_only, found.unlabeled_helped
         self.labels_needed = found.labels_needed
         predicted = self._class_counts["predicted"].to_numpy()
-        self.warnings: list[Caution] = list(cautions(found, self.classes, predicted))
+        self.warnings: list[Caution] = list(cautions(found, self._names, predicted))
         self.next_step = self._next_step()
-        self.seconds = perf_counter() - start
         self.files: list[str] = []
 
     @cached_property
@@ -138,16 +128,16 @@ class Result:
     @property
     def accept(self) -> pd.DataFrame:
         """The `count` predictions with at least this `confidence` reach this `accuracy`."""
-        return pd.DataFrame(self._learned.assessment.accept, columns=Acceptance._fields)
+        return pd.DataFrame(self._outcome.assessment.accept, columns=Acceptance._fields)
 
     @property
     def label_issues(self) -> pd.DataFrame:
         """The given labels that look wrong, the most doubtful first."""
-        issues, dataset = self._learned.findings.label_issues, self._dataset
+        issues, dataset = self._outcome.findings.label_issues, self._dataset
         rows = np.flatnonzero(~self._aside.rows)[[issue.row for issue in issues]]
         columns = {
             "id": [dataset.ids[row] for row in rows],
-            "label": dataset.labels[rows],
+            "label": self._answers[0][rows],
             "looks_like": [self.classes[issue.guess] for issue in issues],
             "lead": [issue.lead for issue in issues],
         }
@@ -163,8 +153,8 @@ class Result:
         """What `report.html` holds."""
         shown = self.to_dict()
         shown["next_step"] = self._next_step(names_only=True)
-        shown["counts"]["items"] = len(self._learned.dataset.ids)  # The readable ones alone.
-        return render_report(shown, self._learned.findings, self._learned.dataset)
+        shown["counts"]["items"] = len(self._outcome.dataset.ids)  # The readable ones alone.
+        return render_report(shown, self._outcome.findings, self._outcome.dataset)
 
     def correct(self, labels: Mapping[Any, Any] | pd.Series) -> "Result":
         """Fit again with these labels too, given by the index of `predictions`.
@@ -172,7 +162,7 @@ class Result:
         A corrected prediction teaches the model, but is no fair sample to test it on.
         """
         dataset = self._dataset.with_corrections(dict(labels.items()))
-        return Result(clone(self.model), self._source, lambda: dataset, [])
+        return Result(read_and_learn(clone(self.model), lambda: dataset, []), self._source)
 
     def save(self, out: str | Path, probabilities: bool = False) -> None:
         """Write the files of `fewlabel fit` into the folder `out`.
@@ -197,20 +187,21 @@ class Result:
         dataset, counts, seed = self._dataset, self._class_counts, self.model.random_state
         return {
             "method": method_name(type(self.model)),
-            "classes": self.classes,
+            "classes": self._names,
             "counts": {"items": len(dataset.ids), **counts.sum().to_dict()},
-            "class_counts": counts.to_dict("index"),
+            "class_counts": counts.set_axis(self._names).to_dict("index"),
             "estimate": self.estimate and asdict(self.estimate),
             "estimate_note": self.estimate_note,
             "labels_needed": self.labels_needed,
+            "unchecked": self._outcome.assessment.unchecked,
             "labels_only": self.labels_only and asdict(self.labels_only),
             "unlabeled_helped": self.unlabeled_helped,
             "majority": self._majority(),
             "per_class": {
                 name: {key: one and one._asdict() for key, one in figures._asdict().items()}
-                for name, figures in zip(self.classes, self._figures, strict=True)
+                for name, figures in zip(self._names, self._figures, strict=True)
             },
-            "accept": [row._asdict() for row in self._learned.assessment.accept],
+            "accept": [row._asdict() for row in self._outcome.assessment.accept],
             "warnings": [warning._asdict() for warning in self.warnings],
             "next_step": self.next_step,
             "weights": getattr(self.model, "weights_", None),
@@ -226,6 +217,12 @@ class Result:
             ],
             "seconds": round(self.seconds, 2),
         }
+
+    def __getstate__(self) -> bytes:
+        return cloudpickle.dumps(vars(self))  # A file's reader leaves a closure to copy it by.
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
 
     def __repr__(self) -> str:
         return "\n".join(summary_lines(self.to_dict()))
@@ -249,14 +246,14 @@ class Result:
     def _probabilities(self) -> Floats:
         shares = self._aside.spread(self.model.label_distributions_, 0)
         unread = self._given & self._aside.rows
-        shares[unread] = self._dataset.labels[unread, None] == np.array(self.classes, object)
+        shares[unread] = self._dataset.labels[unread, None] == np.array(self._names, object)
         return shares
 
     @cached_property
     def _answers(self) -> tuple[Any, Floats]:
         """Each item's class and confidence."""
         shares = self._probabilities
-        return np.array(self.classes, object)[shares.argmax(1)], shares.max(1)
+        return self.model.classes_[shares.argmax(1)], shares.max(1)
 
     @cached_property
     def _class_counts(self) -> pd.DataFrame:
@@ -267,20 +264,20 @@ class Result:
 
     @property
     def _figures(self) -> list[ClassFigures]:
-        return self._learned.assessment.per_class or [ClassFigures()] * len(self.classes)
+        return self._outcome.assessment.per_class or [ClassFigures()] * len(self.classes)
 
     def _majority(self) -> dict[str, Any] | None:
         """The largest class, and how often always guessing it would be right."""
         counts = [figures.count.value if figures.count else 0 for figures in self._figures]
         share = max(counts) / max(self._class_counts["predicted"].sum(), 1)
         return (
-            {"label": self.classes[np.argmax(counts)], "accuracy": float(share)} if share else None
+            {"label": self._names[np.argmax(counts)], "accuracy": float(share)} if share else None
         )
 
     def _next_step(self, names_only: bool = False) -> str:
         if not self._class_counts["predicted"].any():
             return "Label new items with the model: fewlabel predict MODEL DATA"
-        command = partial(self._source.command, names_only=names_only)
-        return legible(
-            next_step(self._learned.assessment, {w.kind for w in self.warnings}, command)
-        )
+        label = self._dataset.label_column
+        command = partial(self._source.command, label_column=label, names_only=names_only)
+        method, kinds = method_name(type(self.model)), {kind for kind, _ in self.warnings}
+        return legible(next_step(self._outcome.assessment, method, kinds, command))

@@ -5,6 +5,7 @@ import shlex
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from fewlabel.errors import InputError, unknown_name
 from fewlabel.io.frames import path_or_table
 from fewlabel.labels import UNLABELED
 from fewlabel.runtime.progress import stage
+
+SUGGESTIONS = "suggestions{}.csv"
 
 
 @dataclass
@@ -76,7 +79,9 @@ class Source:
             )
         return dataset
 
-    def command(self, verb: str, options: dict[str, Any], names_only: bool = False) -> str:
+    def command(
+        self, verb: str, options: dict[str, Any], label_column: str | None, names_only: bool
+    ) -> str:
         """What to type to run `verb` on this data: in a shell, or for a table, in Python.
 
         With `names_only`, files go without their folders, which a shared report should not show.
@@ -84,10 +89,14 @@ class Source:
         own = {name: value for name, value in vars(self).items() if value is not None}
         data, labels = own.pop("data"), _each(own.get("labels"))
         if not all(map(_is_path, [data, *labels])):
-            shown = (
-                f"{k}={'...' if k == 'labels' else repr(v)}" for k, v in (own | options).items()
-            )
+            keywords = own | {"label": label_column or ""} | options
+            shown = (f"{k}={'...' if k == 'labels' else repr(v)}" for k, v in keywords.items())
             return f"fewlabel.{verb}({', '.join(['data', *shown])})"
+        if "methods" in options:
+            options = options | {"methods": ",".join(options["methods"])}
+        if verb == "suggest" and Path(SUGGESTIONS.format("")).exists():  # It may hold labels.
+            names = (SUGGESTIONS.format(f"-{number}") for number in count(2))
+            options = options | {"out": next(name for name in names if not Path(name).exists())}
 
         def typed(file: Any) -> str:
             name = Path(file).name if names_only else str(file)

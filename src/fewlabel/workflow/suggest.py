@@ -11,6 +11,7 @@ from fewlabel.dataset.labels.file import from_table
 from fewlabel.dataset.labels.join import join
 from fewlabel.dataset.write import suggestions_table, write_suggestions
 from fewlabel.errors import InputError
+from fewlabel.io.frames import as_frame
 from fewlabel.io.parsing.cells import spelling_key
 from fewlabel.io.readers import read_table
 from fewlabel.labels import RANDOM, UNLABELED
@@ -40,12 +41,12 @@ def suggest(
     Parameters
     ----------
     X, y, unlabeled, encoder, device, random_state
-        As for `AutoClassifier`, but `y` may be None or hold no label. Without `y`, `X` may be
-        any data that `fewlabel.fit` takes.
+        As for `AutoClassifier`, but `y` may be None or hold no label. With `label=` in place of
+        `y`, or as a path, `X` may be any data that `fewlabel.fit` takes.
     strategy
         "coverage" mixes doubt and spread. "least-confidence", "margin" and "entropy" go by doubt
         alone. Until two classes have a label, all of them cover the data's clusters. None of
-        these gives near-copies. "random" draws a check sample, on which the accuracy is measured.
+        these chooses near-copies. "random" draws a check sample, on which the accuracy is measured.
     random_share
         With the other strategies, the share that is drawn by chance all the same.
     out
@@ -57,8 +58,10 @@ def suggest(
     >>> suggest(X, y, n=1, strategy="margin").rows
     array([3])
     """
-    options = {"strategy": strategy, "random_share": random_share, "random_state": random_state}
-    options |= {"encoder": encoder, "device": device}
+    options: dict[str, Any] = {"strategy": strategy, "random_share": random_share}
+    options |= {"encoder": encoder, "device": device, "random_state": random_state}
+    if y is None and "label" in getattr(as_frame(X), "columns", ()):  # That is no feature.
+        reading.setdefault("label", "label")
     if (source := Source.asked_for(X, y, unlabeled, reading, bool(out))) is None:
         return choose_items(X, y, n, unlabeled=unlabeled, **options)
     return _suggest_from(source, n, Path(out) if out else None, **options)

@@ -30,10 +30,6 @@ class MeanTeacher(Consistency):
     References
     ----------
     Tarvainen and Valpola (2017). Mean Teachers Are Better Role Models. NeurIPS.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> MeanTeacher(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     averaging: BelowOne = 0.98

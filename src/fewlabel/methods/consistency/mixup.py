@@ -28,10 +28,6 @@ class Mixup(Consistency):
     References
     ----------
     Verma et al. (2019). Interpolation Consistency Training for Semi-Supervised Learning. IJCAI.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> Mixup(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     alpha: Weight = 0.3

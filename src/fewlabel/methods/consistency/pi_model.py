@@ -27,10 +27,6 @@ class PiModel(Consistency):
     References
     ----------
     Laine and Aila (2017). Temporal Ensembling for Semi-Supervised Learning. ICLR.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> PiModel(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     target: Literal["live", "detached", "frozen"] = "live"

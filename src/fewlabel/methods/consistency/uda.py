@@ -36,10 +36,6 @@ class UDA(WeakToStrong):
     References
     ----------
     Xie et al. (2020). Unsupervised Data Augmentation for Consistency Training. NeurIPS.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> UDA(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     threshold: Share = 0.8

@@ -35,10 +35,6 @@ class VAT(Consistency):
     ----------
     Miyato et al. (2018). Virtual Adversarial Training: A Regularization Method for Supervised and
     Semi-Supervised Learning. IEEE TPAMI.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> VAT(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     epsilon: Positive | None = None

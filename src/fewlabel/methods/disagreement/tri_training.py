@@ -34,10 +34,6 @@ class TriTraining(Committee):
     References
     ----------
     Zhou and Li (2005). Tri-Training: Exploiting Unlabeled Data Using Three Classifiers. IEEE TKDE.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> TriTraining().fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     longest_lesson: Count | None = None

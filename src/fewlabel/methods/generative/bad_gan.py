@@ -37,10 +37,6 @@ class BadGAN(GAN):
     References
     ----------
     Dai et al. (2017). Good Semi-supervised Learning That Requires a Bad GAN. NeurIPS.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> BadGAN(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     entropy_weight: Weight = 0.1

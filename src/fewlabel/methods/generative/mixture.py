@@ -48,10 +48,6 @@ class Mixture(Method):
     ----------
     Nigam, McCallum, Thrun and Mitchell (2000). Text Classification from Labeled and Unlabeled
     Documents using EM. Machine Learning 39.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> Mixture().fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     components: Count = 1

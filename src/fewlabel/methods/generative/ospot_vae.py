@@ -47,10 +47,6 @@ class OspotVAE(ClassConditional):
     ----------
     Feng et al. (2021). SHOT-VAE: Semi-supervised Deep Generative Models With Label-aware ELBO
     Approximations. AAAI.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> OspotVAE(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     weight: Weight = 1.0

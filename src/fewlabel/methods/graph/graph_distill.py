@@ -49,10 +49,6 @@ class GraphDistill(NetworkMethod):
 
     Iscen, Tolias, Avrithis and Chum (2019). Label Propagation for Deep Semi-supervised Learning.
     CVPR.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> GraphDistill(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     neighbors: Count = NEIGHBORS

@@ -21,10 +21,6 @@ class Harmonic(GraphMethod):
     ----------
     Zhu, Ghahramani and Lafferty (2003). Semi-Supervised Learning Using Gaussian Fields and Harmonic
     Functions. ICML.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> Harmonic(neighbors=2).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     balance: bool = True

@@ -27,10 +27,6 @@ class Mincut(GraphMethod):
     References
     ----------
     Blum and Chawla (2001). Learning from Labeled and Unlabeled Data using Graph Mincuts. ICML.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> Mincut(neighbors=2).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     guidance: Weight = 0.4

@@ -23,10 +23,6 @@ class Poisson(GraphMethod):
     ----------
     Calder, Cook, Thorpe and Slepcev (2020). Poisson Learning: Graph Based Semi-Supervised Learning
     at Very Low Label Rates. ICML.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> Poisson(neighbors=2).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     decay: BelowOne | None = None

@@ -23,10 +23,6 @@ class Spreading(GraphMethod):
     References
     ----------
     Zhou et al. (2004). Learning with Local and Global Consistency. NeurIPS.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> Spreading(neighbors=2).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     alpha: BelowOne | None = None

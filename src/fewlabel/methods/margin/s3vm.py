@@ -51,10 +51,6 @@ class S3VM(Method):
     ----------
     Joachims (1999). Transductive Inference for Text Classification using Support Vector Machines.
     ICML.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> S3VM().fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     kernel: Literal["rbf", "linear"] = "rbf"

@@ -15,10 +15,6 @@ class EntropyMin(NetworkMethod):
     References
     ----------
     Grandvalet and Bengio (2005). Semi-supervised Learning by Entropy Minimization. NeurIPS.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> EntropyMin(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     entropy_weight: Weight = 0.5

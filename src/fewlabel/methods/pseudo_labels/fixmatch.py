@@ -25,10 +25,6 @@ class FixMatch(WeakToStrong):
     ----------
     Sohn et al. (2020). FixMatch: Simplifying Semi-Supervised Learning with Consistency and
     Confidence. NeurIPS.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> FixMatch(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     threshold: Share = 0.95

@@ -21,10 +21,6 @@ class FlexMatch(FixMatch):
     ----------
     Zhang et al. (2021). FlexMatch: Boosting Semi-Supervised Learning with Curriculum Pseudo
     Labeling. NeurIPS.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> FlexMatch(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     def mask(self, confidence: Tensor, guess: Tensor, step: Step) -> Tensor:

@@ -32,10 +32,6 @@ class FreeMatch(WeakToStrong):
     References
     ----------
     Wang et al. (2023). FreeMatch: Self-adaptive Thresholding for Semi-supervised Learning. ICLR.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> FreeMatch(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     decay: BelowOne = 0.999

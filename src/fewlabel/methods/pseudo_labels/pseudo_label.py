@@ -52,10 +52,6 @@ class PseudoLabel(NetworkMethod):
     ----------
     Lee (2013). Pseudo-Label: The Simple and Efficient Semi-Supervised Learning Method for Deep
     Neural Networks. ICML Workshop on Challenges in Representation Learning.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> PseudoLabel(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     alpha: Weight = 1.0

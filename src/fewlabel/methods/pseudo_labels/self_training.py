@@ -39,10 +39,6 @@ class SelfTraining(WrapperMethod):
     References
     ----------
     Yarowsky (1995). Unsupervised Word Sense Disambiguation Rivaling Supervised Methods. ACL.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> SelfTraining().fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     threshold: Share = 0.75

@@ -26,10 +26,6 @@ class SoftMatch(WeakToStrong):
     ----------
     Chen et al. (2023). SoftMatch: Addressing the Quantity-Quality Trade-off in Semi-supervised
     Learning. ICLR.
-
-    >>> X, y = [[0], [1], [9], [10]], [0, -1, -1, 1]  # -1 marks an unlabelled item
-    >>> SoftMatch(random_state=0).fit(X, y).transduction_
-    array([0, 0, 1, 1])
     """
 
     decay: BelowOne = 0.999
