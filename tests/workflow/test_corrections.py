@@ -168,6 +168,19 @@ def test_a_corrected_table_of_photos_still_finds_them():
     assert fit(OUT / "labeled.csv").to_dict()["counts"] == {"items": 12, "given": 5, "predicted": 7}
 
 
+def test_a_correction_follows_its_photo_into_a_zip_under_another_name():
+    for number, image in enumerate(stripes(12)[0]):
+        folder = Path("photos", ["flat", "tall"][number % 2] if number < 4 else "")
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"{number:02}.png")
+    fewlabel.predict(model := fit("photos", None), "photos", out="new.csv")
+    correct("new.csv", {0: "odd"})
+    Path("photos/04.png").rename("photos/99.png")
+    with pytest.warns(FewlabelWarning):
+        fewlabel.predict(model, shutil.make_archive("photos", "zip", "photos"), out="new.csv")
+    assert read("new.csv").query("label == 'odd'")["id"].tolist() == ["99.png"]
+
+
 def test_letters_beyond_ascii_are_marked_for_excel(table):
     fit()
     assert (OUT / "predictions.csv").read_bytes().startswith(b"id,")

@@ -16,6 +16,7 @@ from fewlabel.diagnostics.advice import drift_cautions
 from fewlabel.diagnostics.drift import Drift
 from fewlabel.errors import InputError, warn
 from fewlabel.io.frames import FrameTable, path_or_table
+from fewlabel.io.zipped_photos import unzipped
 from fewlabel.methods.base import Method
 from fewlabel.registry import load
 from fewlabel.runtime.progress import stage
@@ -145,7 +146,7 @@ class Prediction:
 
     def _known_as(self, ids: list[str], items: pd.DataFrame | Array) -> Items:
         source = self.data if isinstance(self.data, Path) else self.data.source
-        if isinstance(items, np.ndarray) or source.is_dir():
+        if isinstance(items, np.ndarray) or unzipped(source).is_dir():
             return Items(source, ids, items if isinstance(items, np.ndarray) else items.squeeze(1))
         # The paths of images are no longer as the table has them.
         images = [name for name, kind in self.model.encoder_.kinds.items() if kind == "image"]
