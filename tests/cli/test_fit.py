@@ -220,9 +220,10 @@ def test_with_no_network_a_downloaded_model_is_used_without_a_word(tmp_path):
 def test_with_no_network_and_no_model_the_message_names_both_cures(tmp_path):
     done = fit_texts_with_no_network(tmp_path, HF_HUB_CACHE=str(tmp_path / "hub"))
     assert done.returncode == 2
-    assert ENGLISH_MODEL in done.stderr
-    assert "--encoder" in done.stderr
-    assert done.stderr.count("\n") == 1
+    message = done.stderr.splitlines()[-1]  # Before it, the hub's client tells of its retries.
+    assert ENGLISH_MODEL in message
+    assert "--encoder" in message
+    assert "Traceback" not in done.stderr
 
 
 @pytest.mark.usefixtures("_pretrained_models")
