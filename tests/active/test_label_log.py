@@ -2,6 +2,7 @@ import os
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from fewlabel.active.answers import Answers, StaleError
@@ -150,3 +151,10 @@ def test_a_log_still_fits_its_table_once_that_counts_as_large(tmp_path, monkeypa
         answers_in(opened).add(2, "b", "random")
     monkeypatch.setattr("fewlabel.io.formats.delimited.LARGE_BYTES", 0)
     assert labels_in(log) == ["a", "b", "b"]
+
+
+@pytest.mark.parametrize("added", [{"age": 3}, {"age": 3, "town": "Ulm"}])
+def test_an_old_log_still_fits_a_table_that_has_gained_columns(folder, log, added):
+    pd.read_csv(data := folder / "data.csv", dtype=str).assign(**added).to_csv(data, index=False)
+    assert labels_in(log) == LABELS
+    assert read_dataset(data, labels=log).labels.tolist() == LABELS

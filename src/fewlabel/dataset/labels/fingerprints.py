@@ -3,7 +3,7 @@
 Label logs and records hold these fingerprints, so a change here needs a new version of both.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -46,6 +46,8 @@ class Items:
     id_column: str | None = None
     table: Table | None = None
     label_column: str | None = None
+    added: Sequence[str] = ()
+    """Columns that the table did not have when an old log's digests were made."""
 
     @property
     def columns(self) -> list[str]:
@@ -87,7 +89,8 @@ class Items:
         if not (table := self.table):
             return []
         cells = table.read_typed() if table.read_typed else table.cells
-        return [column.array for name, column in cells.items() if name != self.label_column]
+        left_out = {self.label_column, *self.added}
+        return [column.array for name, column in cells.items() if name not in left_out]
 
     def _fingerprints(self, name: str, rows: Ints) -> Array | list[int]:
         if name == OLD_DIGEST:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from zlib import crc32
 
 import numpy as np
@@ -9,7 +10,14 @@ import pandas as pd
 
 from fewlabel.arrays import Array, Ints, Mask
 from fewlabel.dataset.labels.file import LabelsFile
-from fewlabel.dataset.labels.fingerprints import BLANK, SAMPLE_ROWS, Items, of_cells
+from fewlabel.dataset.labels.fingerprints import (
+    BLANK,
+    MOST_COLUMNS,
+    OLD_DIGEST,
+    SAMPLE_ROWS,
+    Items,
+    of_cells,
+)
 from fewlabel.dataset.labels.ids import find_ids, why_not_found
 from fewlabel.errors import InputError
 from fewlabel.io.file_names import legible
@@ -61,7 +69,7 @@ def _find_items(file: LabelsFile, items: Items, id_is_named: bool, notes: list[s
     else:
         found = [[] for _ in file.rows.index]
     by_id = _single(found)
-    rows = _by_content(wanted, items, by_id)
+    rows = _by_content(wanted, _as_once_logged(wanted, items, by_id), by_id)
     if not file.is_ours and (lost := np.flatnonzero(rows == LOST)).size:
         at = max(lost.tolist(), key=lambda at: len(found[at]) == 0)  # An unknown id says most.
         if by_id[at] != LOST:
@@ -77,6 +85,16 @@ def _find_items(file: LabelsFile, items: Items, id_is_named: bool, notes: list[s
             f"content ({moved:,})."
         )
     return rows
+
+
+def _as_once_logged(wanted: pd.DataFrame, items: Items, by_id: Ints) -> Items:
+    """A log of format 1 has one digest of each whole row, which any column added since spoils."""
+    if OLD_DIGEST not in wanted or len(names := items.columns) > MOST_COLUMNS:
+        return items
+    one_or_the_last = ([name] for name in names), (names[at:] for at in range(1, len(names)))
+    readings = (replace(items, added=added) for added in chain([()], *one_or_the_last))
+    first = wanted[[OLD_DIGEST]].head(NAMED)
+    return next((one for one in readings if _agreement(first, one, by_id[:NAMED]).any()), items)
 
 
 def _note_lost(file: LabelsFile, rows: Ints, items: Items, notes: list[str]) -> None:
