@@ -84,12 +84,9 @@ def one_draw(
     model = fewlabel.AutoClassifier(encoder=encoder, random_state=0).fit(items[~new], y)
     guesses = peers(kind, x[~new], y) | {"auto": model.transduction_}
     right = {name: (guess == truth[~new])[y < 0] for name, guess in guesses.items()}
-    estimate = model.estimate_
     return {name: 100 * (1 - hits.mean()) for name, hits in right.items()} | {
         "new rows": 100 * (1 - model.score(items[new], truth[new])),
         "ece": calibration_error(model.label_distributions_.max(1)[y < 0], right["auto"]),
-        "covered": estimate.low <= right["auto"].mean() <= estimate.high,
-        "width": estimate.high - estimate.low,
     }
 
 
