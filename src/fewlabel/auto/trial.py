@@ -51,7 +51,7 @@ class Trial:
         by_run = parallel_map(hidden_guesses, range(len(folds.runs)))
         held_out = dict(zip(learners, map(np.concatenate, zip(*by_run, strict=True)), strict=True))
         predicted = whole.once(SMOOTHING.learn).probabilities.argmax(1)
-        self.importance = size_weights(folds.truth, predicted, task.classes)
+        self.importance = folds.independence * size_weights(folds.truth, predicted, task.classes)
         log_priors = {learner: learner.log_prior(whole) for learner in learners}
         self.weights = EnsembleWeights(held_out, folds.truth, self.importance, log_priors)
         self.blend = self.weights.blend(
@@ -80,5 +80,5 @@ class Trial:
             lambda run: {one: one.learn(task.x, run.codes, task) for one in learners}, folds.runs
         )
         held_out = {one: folds.held_out(run[one] for run in runs) for one in learners}
-        self.baseline = EnsembleWeights(held_out, folds.truth, np.ones(len(folds.truth)))
+        self.baseline = EnsembleWeights(held_out, folds.truth, folds.independence)
         return [self.baseline.blend(guesses) for guesses in runs]

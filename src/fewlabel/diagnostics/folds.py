@@ -60,6 +60,8 @@ class Folds:
         One with all the labels, then one for each fold.
     rows, truth, groups
         The held-out items of all runs in turn, their labels, and the groups that they went in.
+    independence
+        For each of them, 1 over the size of its group, which is one piece of evidence in all.
     """
 
     def __init__(self, x: Floats, codes: Ints, groups: Ints, random_state: Any) -> None:
@@ -68,6 +70,7 @@ class Folds:
         self.runs = [Run(codes, np.empty(0, int)), *(Run(hide(codes, f), f) for f in folds)]
         self.rows = np.concatenate([run.hidden for run in self.runs])
         self.truth, self.groups = codes[self.rows], groups[self.rows]
+        self.independence = 1 / np.bincount(self.groups)[self.groups]
         self._x, self._pool = x, sample_rows(np.flatnonzero(codes == UNLABELED), POOL_ITEMS)
 
     def held_out(self, guesses: Iterable[Floats]) -> Floats:
