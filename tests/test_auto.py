@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.datasets import load_digits, make_moons
 
 from fewlabel import AutoClassifier, load
-from fewlabel.auto import propose, samples
+from fewlabel.auto import propose, samples, settings
 from fewlabel.auto.calibrate import Calibration
 from fewlabel.auto.sizes import match_sizes, size_corrections
 from fewlabel.auto.weigh import EnsembleWeights
@@ -100,8 +100,8 @@ def test_no_help_is_claimed_where_the_labels_suffice():
 
 @pytest.mark.parametrize("time_budget", [None, 1e-3])
 def test_items_beyond_the_trial_are_labelled_too(monkeypatch, time_budget):
-    monkeypatch.setattr(samples, "TRIAL_UNLABELED", 100)
-    monkeypatch.setattr(samples, "TRIAL_LABELED", 40)
+    monkeypatch.setattr(settings, "TRIAL_UNLABELED", 100)
+    monkeypatch.setattr(settings, "TRIAL_LABELED", 40)
     x, y, truth = blobs(200, labels=30)
     assert (fitted(x, y, time_budget=time_budget).transduction_ == truth).all()
 
@@ -162,8 +162,8 @@ def test_an_item_with_every_cell_blank_gets_a_low_confidence():
 
 @pytest.fixture
 def small_samples(monkeypatch):
-    monkeypatch.setattr(samples, "TRIAL_UNLABELED", 400)
-    monkeypatch.setattr(samples, "GRAPH_ITEMS", 800)
+    monkeypatch.setattr(settings, "TRIAL_UNLABELED", 400)
+    monkeypatch.setattr(settings, "GRAPH_ITEMS", 800)
 
 
 @pytest.mark.usefixtures("small_samples")

@@ -8,7 +8,7 @@ import pytest
 from samples import blobs
 
 import fewlabel
-from fewlabel.auto import learners, samples
+from fewlabel.auto import learners, settings
 from fewlabel.evaluate.draws import draw_labels
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "learner.py"
@@ -38,8 +38,8 @@ def test_the_example_helps_where_it_applies_and_its_model_opens_without_it(tmp_p
 
 
 def test_a_semi_supervised_learner_gets_a_weight_and_reaches_items_beyond_the_graph(monkeypatch):
-    monkeypatch.setattr(samples, "TRIAL_UNLABELED", 60)
-    monkeypatch.setattr(samples, "GRAPH_ITEMS", 120)
+    monkeypatch.setattr(settings, "TRIAL_UNLABELED", 60)
+    monkeypatch.setattr(settings, "GRAPH_ITEMS", 120)
 
     @fewlabel.register_learner
     class Local(fewlabel.SemiSupervisedLearner):

@@ -35,7 +35,9 @@ def test_any_blank_stays_out_of_the_test_folds(blank):
     )
 
 
-def test_folds_say_that_they_ignore_groups():
-    x, y, truth = blobs()
-    with pytest.warns(UserWarning, match="ignores groups"):
-        assert len(list(fewlabel.LabeledKFold(2).split(x, y, groups=truth))) == 2
+def test_folds_keep_groups_together():
+    x, y, _ = blobs(labels=8)
+    groups = np.arange(len(y)) // 6
+    folds = list(fewlabel.LabeledKFold(2).split(x, y, groups))
+    assert sum(len(test) for _, test in folds) == 24
+    assert not any(set(groups[train]) & set(groups[test]) for train, test in folds)

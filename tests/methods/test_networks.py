@@ -43,7 +43,7 @@ def test_unlabelled_rows_change_every_model_but_the_baseline(name, steps):
     x, y, _ = blobs()
     moved = np.where(y[:, None] == -1, x[::-1] + 1, x)
     first, second = (
-        unmasked(name, scale=False, max_steps=steps).fit(rows, y).predict_proba(x)
+        unmasked(name, scale=False, max_steps=steps).fit(rows, y)._predict_proba(x.astype("f"))
         for rows in (x, moved)
     )
     assert (first == second).all() == (name == "supervised")

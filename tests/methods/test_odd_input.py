@@ -45,7 +45,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("name", ["poisson", "tri-training"])
 def test_numbers_in_any_form_are_labelled_rightly(name, form):
-    model = quick(name).fit(FORMS[form], pd.Series(Y, index=np.arange(len(Y))[::-1]))
+    model = quick(name).fit(FORMS[form], pd.Series(Y, index=1000 + np.arange(len(Y))[::-1]))
     assert (model.transduction_ == TRUTH).mean() > 0.95
     assert model.score(FORMS[form], TRUTH) > 0.95
 
@@ -120,7 +120,7 @@ def test_a_kernel_is_never_held_for_all_new_items():
     ("settings", "message"),
     [
         ({"random_state": -1}, "random_state must be a whole number from 0 to 4294967295"),
-        ({"random_state": np.random.default_rng(0)}, "or a RandomState"),
+        ({"random_state": np.random.default_rng(0)}, "a RandomState"),
         ({"neighbors": True}, "neighbors must be a whole number"),
         ({"alpha": np.nan}, "alpha must be a number from 0 to below 1"),
         ({"unlabeled": ["?", "-"]}, "unlabeled must be one text or number"),

@@ -146,6 +146,14 @@ def test_a_configured_methods_mark_means_no_label():
     assert "todo" not in fewlabel.fit(table, label="kind", method=method).classes
 
 
+def test_a_result_with_no_table_is_replaced_by_the_next(tmp_path):
+    x, y, _ = blobs()
+    np.savez(tmp_path / "x.npz", x=x, y=y)
+    for seed in (0, 1):
+        fewlabel.fit(tmp_path / "x.npz", method="poisson", seed=seed, out=tmp_path / "out")
+    assert json.loads((tmp_path / "out" / "result.json").read_text())["seed"] == 1
+
+
 def test_a_column_of_embeddings_is_read():
     x, y, truth = blobs()
     result = fewlabel.fit(pd.DataFrame({"vector": list(x), "label": y}), unlabeled=-1)
