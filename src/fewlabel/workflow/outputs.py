@@ -117,8 +117,8 @@ def _checksums(out: Path) -> dict[str, str | None]:
     """Of the tables of the result in `out`, by name. Empty if there is no result of ours."""
     try:
         result: dict[str, Any] = json.loads((out / RESULT).read_bytes())
-        labeled = result["labeled"]
-        files = [f.name for f in out.glob("labeled.*") if labeled and f.name == labeled["file"]]
+        labeled = result["labeled"] or {"file": None, "sha256": None}  # Photos have no table.
+        files = [file.name for file in out.glob("labeled.*") if file.name == labeled["file"]]
         checksums = dict.fromkeys(files, labeled["sha256"])
     except (KeyError, OSError, TypeError, ValueError):
         return {}
