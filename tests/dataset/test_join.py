@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from samples import pets, stripes
@@ -66,6 +66,7 @@ NUMBERINGS = {
     st.sampled_from(list(NUMBERINGS)),
     st.sampled_from(["log", "suggestions", "cells"]),
 )
+@example([8, 1, 6, 7, 9, 10, 5, 11, 3, 0, 4, 2], [13] * 6 + [0], [10, 4], "index", "log")
 def test_whatever_becomes_of_the_rows(before, after, rows, numbering, form):
     first, second = (NUMBERINGS[numbering](things(order), order) for order in (before, after))
     labels = {row: f"class {before[row]}" for row in rows}

@@ -16,7 +16,6 @@ from fewlabel.dataset.labels.earlier import edited_corrections, joined, recorded
 from fewlabel.dataset.write import filled_column
 from fewlabel.errors import InputError
 from fewlabel.io.parsing.cells import STR
-from fewlabel.report.page import is_report
 from fewlabel.store.digests import digest_of_file
 from fewlabel.store.folders import at_rest, protect, require_room
 from fewlabel.store.model import ARRAYS, DESCRIPTION
@@ -37,6 +36,8 @@ def replaceable(out: Path, inputs: Sequence[Path], kept: Sequence[Path] = ()) ->
 
     Its tables may be inputs, since their labels go into the tables that replace them.
     """
+    from fewlabel.report.page import is_report  # `predict` should not wait for the report's code.
+
     tables = [out / name for name in _checksums(out)]
     others = [out / RESULT, out / RECORD, out / MODEL / DESCRIPTION, out / MODEL / ARRAYS]
     others = (others if tables else []) + ([out / REPORT] if is_report(out / REPORT) else [])

@@ -180,7 +180,8 @@ def _by_content(wanted: pd.DataFrame, items: Items, by_id: Ints) -> Ints:
     if 2 * usable.sum() >= len(usable) and is_varied and same[:, usable].all():
         return by_id
     rows = np.where((wanted == BLANK).all(axis=1), by_id, LOST)
-    if 2 * is_same.sum() > has_id.sum() and not _count_the_rows(items.ids):
+    ids_hold = 2 * is_same.sum() > has_id.sum()
+    if ids_hold and not _count_the_rows(items.ids):
         rows = np.where(same.mean(axis=1) >= 0.5, by_id, LOST)  # The others have been edited.
     distinct = _count(known)
     if has_id.any() and distinct < NEARLY_ALL * _count(items.fingerprints(items.telling_columns)):
@@ -193,7 +194,8 @@ def _by_content(wanted: pd.DataFrame, items: Items, by_id: Ints) -> Ints:
         if 1 < distinct == len(pd.unique(rest)):
             near = rows.copy()
             _search(keys - _keys(wanted[[name]]), rest, items, by_id, near)
-            is_sure = (near == by_id) | (len(known) >= ENOUGH_ITEMS)
+            # Among few items, only ids that the other labels bear out can vouch for that.
+            is_sure = ((near == by_id) & ids_hold) | (distinct >= ENOUGH_ITEMS)
             rows = np.where(is_sure & ~np.isin(near, rows), near, rows)
     return rows
 
