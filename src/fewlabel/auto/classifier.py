@@ -100,7 +100,7 @@ class AutoClassifier(Method):
 
     def _assess(self, codes: Ints, picked: Array) -> Assessment:
         if self.all_alike_:
-            return Assessment(note=ALL_ALIKE, held_out=self.held_out_)
+            return Assessment(note=ALL_ALIKE)
         guesses, revised = self.label_distributions_, self._revised
         found = assess(self.held_out_, codes, guesses, picked, is_calibrated=True, revised=revised)
         return found if self.use_unlabeled else replace(found, unlabeled_helped=None)

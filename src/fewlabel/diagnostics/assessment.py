@@ -45,7 +45,6 @@ class Assessment:
     unlabeled_helped: bool | None = None
     per_class: list[ClassFigures] = field(default_factory=list)
     accept: list[Acceptance] = field(default_factory=list)
-    held_out: HeldOut | None = None
     gaps: Gaps = NO_GAPS
     sample: Sample | None = None
     unchecked: float = 0.0
@@ -75,7 +74,7 @@ def assess(
     shares = predicted / predicted.sum()
     if (sample := fair_sample(held_out, codes, picked, shares)) is None:
         has_fair = fair_labels(picked[~unlabeled])[1].any()
-        return Assessment(note=TOO_FEW_LABELS if has_fair else NO_FAIR_SAMPLE, held_out=held_out)
+        return Assessment(note=TOO_FEW_LABELS if has_fair else NO_FAIR_SAMPLE)
 
     rng = np.random.default_rng(0)
     gaps = find_gaps(held_out, codes, sample.used) if sample.basis == GIVEN_LABELS else NO_GAPS
@@ -91,7 +90,7 @@ def assess(
         estimate_accuracy(checked - less, at_best - less, checks, unchecked, sample.basis)
         for less in (0.0, float(lead))
     )
-    found = Assessment(estimate, None, labels_only, held_out=held_out, gaps=gaps, sample=sample)
+    found = Assessment(estimate, None, labels_only, gaps=gaps, sample=sample)
     if unlabeled.any():
         confidence, gain = probabilities.max(1)[unlabeled], (at_best - checked) / (1 - checked or 1)
         in_hand = np.count_nonzero(picked[~unlabeled] == RANDOM)

@@ -70,7 +70,7 @@ class Folds:
         self.runs = [Run(codes, np.empty(0, int)), *(Run(hide(codes, f), f) for f in folds)]
         self.rows = np.concatenate([run.hidden for run in self.runs])
         self.truth, self.groups = codes[self.rows], groups[self.rows]
-        self.independence = 1 / np.bincount(self.groups)[self.groups]
+        self.independence = independence_of(self.groups)
         self._x, self._pool = x, sample_rows(np.flatnonzero(codes == UNLABELED), POOL_ITEMS)
 
     def held_out(self, guesses: Iterable[Floats]) -> Floats:
@@ -86,6 +86,12 @@ class Folds:
         return HeldOut(
             self.rows, self.groups, guesses, labels_only, points, pool, fitted[self._pool]
         )
+
+
+def independence_of(groups: Ints) -> Floats:
+    """For each item, 1 over the size of its group."""
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    return 1 / sizes[group_of]
 
 
 def with_near_copies(x: Floats, codes: Ints, groups: Ints) -> Ints:

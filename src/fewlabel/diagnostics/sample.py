@@ -7,7 +7,7 @@ from scipy.special import chdtr, chdtrc, xlogy
 
 from fewlabel.arrays import Array, Floats, Ints, Mask
 from fewlabel.diagnostics.confusion import NO_GUESS, Confusion, draw_confusion
-from fewlabel.diagnostics.folds import HeldOut
+from fewlabel.diagnostics.folds import HeldOut, independence_of
 from fewlabel.labels import CORRECTED, INFORMATIVE, RANDOM, UNLABELED
 
 RANDOM_SAMPLE, GIVEN_LABELS = "random sample", "given labels"
@@ -94,8 +94,7 @@ def fair_sample(held_out: HeldOut, codes: Ints, picked: Array, shares: Floats) -
     lone = codes[fair[:0] if by_class else fair[np.isin(codes[fair], untested)]]
     truth, missed = np.r_[truth, lone], np.full(len(lone), NO_GUESS)
     guessed = np.r_[guesses.argmax(1), missed]
-    groups = np.unique(np.r_[held_out.groups[used], -1 - lone], return_inverse=True)[1]
-    independence = 1 / np.bincount(groups)[groups]
+    independence = independence_of(np.r_[held_out.groups[used], -1 - lone])
     worth = 1 - (1 - WORTH_FOR_A_CLASS) * (len(fair) / len(labeled)) ** 2
     confusion, weights = draw_confusion(
         truth, guessed, independence, worth, shares if by_class else None
