@@ -18,7 +18,9 @@ Data = Annotated[
         metavar="DATA", help="A table (CSV, TSV, Excel, Parquet, JSON Lines), image folder or .npz."
     ),
 ]
-Label = Annotated[str | None, Option(metavar="COLUMN", help="The partly filled label column.")]
+Label = Annotated[
+    str | None, Option(metavar="COLUMN", help='The partly filled label column; "" for none.')
+]
 Labels = Annotated[
     list[Path] | None, Option(metavar="FILE", help="A table of id and label. Repeatable.")
 ]
@@ -29,7 +31,10 @@ Classes = Annotated[
 Find = Annotated[
     str | None, Option(metavar="CLASS", help="The class to look for. It alone needs labels.")
 ]
-Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="The column that names the rows.")]
+Id = Annotated[
+    str | None,
+    Option("--id", metavar="COLUMN", help='The column that names the rows; "" counts them from 0.'),
+]
 Unlabeled = Annotated[str | None, Option(metavar="MARK", help="The label that means no label.")]
 Ignore = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="A column not to learn from. Repeatable.")
@@ -39,7 +44,8 @@ Keep = Annotated[
     Option(metavar="COLUMN", help="Learn from it, though it looks like a leak or id. Repeatable."),
 ]
 Group = Annotated[
-    str | None, Option(metavar="COLUMN", help="The customer or source whose rows go together.")
+    str | None,
+    Option(metavar="COLUMN", help='The customer or source whose rows go together; "" for none.'),
 ]
 Task = Annotated[
     str | None,

@@ -1,4 +1,12 @@
-"""From held-out guesses to all that can be said of a result."""
+"""From held-out guesses to all that can be said of a result.
+
+A random sample's guesses give a binomial interval. The user's own labels are treated the same for
+the items that they speak for. The rest are a stratum with no check at all, whose accuracy may be
+anything, and whose size comes from `coverage`. If the labels look chosen class by class, they are
+weighted to the classes' sizes, and that stratum also allows for classes with one label and for one
+that nobody has met. The interval is the middle 90% of the two strata together. Its upper end also
+allows for slips among the labels, and for the folds having had fewer labels than the model.
+"""
 
 from dataclasses import dataclass, field, replace
 

@@ -1,4 +1,8 @@
-"""The share of the predictions that no label speaks for."""
+"""The share of the predictions that no label speaks for.
+
+Labels that were chosen class by class get a far higher prior for a gap than others, and one for a
+class that leaves no gap. Both fall as the labels grow in number.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,11 @@
-"""A scikit-learn transformer as the encoder of one column, or of all the items."""
+"""A scikit-learn transformer as the encoder of one column, or of all the items.
+
+A copy is fitted on all the items, and an unset `random_state` becomes 0. A single column comes as a
+Series, with "" for a missing text; if the transformer refuses that, as a table of one column. An
+array's columns are named by position. Cells from a file come tidied, with categories in lower case.
+The output may be anything that `X` may be, dense or sparse. A column's block is held to the
+variance of one text embedding, so that it does not drown the other columns.
+"""
 
 import pickle
 from collections.abc import Mapping

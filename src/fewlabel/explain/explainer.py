@@ -1,4 +1,10 @@
-"""The reasons for a model's labels, for a few items or for millions."""
+"""The reasons for a model's labels, for a few items or for millions.
+
+The model is only asked for predictions, so all methods are treated alike. An effect is the fall in
+the log odds of the item's label against the next best class. A column is replaced by a few usual
+values in turn, and only those in which the item most resembles its class are tried. A word is
+encoded once, by itself, and its direction is projected out of each text that has it.
+"""
 
 import warnings
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,9 @@
-"""What matters to each class: the values, ranges and words that set its items apart."""
+"""What matters to each class: the values, ranges and words that set its items apart.
+
+They come from the given and predicted labels of a sample of items, and from both ends of a long
+text. Each next one best explains what the earlier ones leave open, so of two columns that say the
+same only one is shown. Those that chance could explain are left out.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator

@@ -1,4 +1,9 @@
-"""Folders of images."""
+"""Folders of images.
+
+Images are found by their extension in any letter case, or else by their content. Hidden files,
+`Thumbs.db`, `__MACOSX`, recycle bins and folders called `fewlabel-*` are skipped. A symbolic link
+is followed unless it leads back up, or from inside a class to a folder that is listed already.
+"""
 
 import os
 import unicodedata

@@ -1,4 +1,10 @@
-"""Any photo, scan or drawing as the RGB picture that a viewer would show."""
+"""Any photo, scan or drawing as the RGB picture that a viewer would show.
+
+Transparent parts become white. A sample of files decides how many bits of a grey 16-bit file the
+data set uses, and the model keeps that scale. Of a colour 16-bit file Pillow reads only the top 8
+bits, so a dim one stays dark. A float file runs from 0 to 1 or from 0 to 255, or to its brightest
+value if that is above. Negative values are black.
+"""
 
 import warnings
 from collections.abc import Iterable, Iterator

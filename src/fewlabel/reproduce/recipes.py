@@ -1,6 +1,47 @@
 """Each paper's settings for CIFAR and SVHN, beside the test error that was published for them.
 
-docs/networks.md names the files that each was checked against, and what still differs.
+The errors of `uda`, `bad-gan` and USB's four methods were checked in the repositories below. The
+others are quoted from the papers. Each recipe was checked against these files on GitHub, and still
+differs from them as said:
+
+- pseudo-label: brain-research/realistic-ssl-evaluation (train_model.py, build_tfrecords.py; in
+  lib/: hparams.py, ssl_framework.py, networks.py, data_provider.py, dataset_utils.py). The weight
+  rises in a straight line, not along a Gaussian curve.
+- pi-model, temporal-ensembling: s-laine/tempens (config.py, train.py, zca_bn.py). Each batch has
+  the same number of labels. The two passes of pi-model are mirrored independently. The SVHN
+  settings there are for 500 labels.
+- mean-teacher: CuriousAI/mean-teacher (in tensorflow/: experiments/cifar10_final_eval.py,
+  experiments/svhn_final_eval.py, mean_teacher/model.py, datasets/preprocess_cifar10.py). On SVHN
+  the learning rate's ramps are a fifth longer, and the teacher's decay and Adam's beta 2 do not
+  start at 0.99.
+- vat: takerum/vat_tf (README.md, train_semisup.py, cnn.py, cifar10.py, svhn.py, dataset_utils.py).
+  The entropy term is ramped up, and the probe is longer. On SVHN the logits have no batch norm.
+- mixup: vikasverma1077/ICT (README.md, main.py, utils.py, cifar10_zca.py, networks/lenet.py).
+  Probabilities are blended, not logits. Images are whitened before they are shifted.
+- mixmatch: google-research/mixmatch (mixmatch.py, runs/table5.sh, runs/table6.sh, libml/data.py).
+  Batch norm sees one batch of 192, not three of 64.
+- uda: google-research/uda (in image/: scripts/run_cifar10_gpu.sh, scripts/run_svhn_gpu.sh, main.py,
+  data.py, randaugment/policies.py). RandAugment and Cutout are FixMatch's. The authors apply each
+  operation only half of the time.
+- fixmatch, flexmatch, freematch, softmatch: microsoft/Semi-supervised-learning, which is USB
+  (config/classic_cv/METHOD/METHOD_cifar10_4000_0.yaml and METHOD_svhn_1000_0.yaml; for
+  fixmatch-svhn, scripts/config_generator_classic_cv.py; results/classic_cv.csv; in semilearn/:
+  datasets/cv_datasets/cifar.py and svhn.py, core/utils/build.py). USB also trains on SVHN's 531,131
+  extra images, which the recipes lack. Its softmatch files give no unlabelled ratio: 7 is that of
+  the other three.
+- bad-gan: kimiyoung/ssl_bad_gan (README.md, config.py, cifar_trainer.py, svhn_trainer.py, model.py,
+  data.py). The authors' classifier is smaller, and drops whole channels. Their generator has a beta
+  1 of 0, and on CIFAR-10 half the learning rate. On SVHN their rate stops falling at a tenth. The
+  entropy term is ramped up here.
+- ospot-vae: FengHZ/SHOT-VAE (README.md, main_shot_vae.py, lib/dataloader.py). On CIFAR-10 the
+  authors raise the bound's weight fivefold at epoch 400. On CIFAR-100 they rebuild under squared
+  error, and have other ramps and slightly later drops of the rate.
+
+All recipes report the last step, and hold no labels out. They use this library's layers and
+optimisers: batch norm for weight norm, mirrored edges in a shift, Nesterov momentum in every SGD, a
+constant beta 1 in Adam, and no weight decay on biases. Pixels are scaled or whitened as in the
+source, except that `uda`, `bad-gan` and USB's four keep them from 0 to 1, and that `vat` and
+`mixup` whiten as Laine and Aila do.
 """
 
 from typing import Any, NamedTuple

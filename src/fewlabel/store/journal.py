@@ -5,6 +5,10 @@ journal, and from then on the new files count. Each then takes its old one's pla
 
 No library renames several files at once, and plain renames will not do: 3 of the 50 kills of
 `benchmarks/kills.py` came between them, where a model's two files may be of different fits.
+
+Ctrl-C, a plain `kill` and a closed terminal wait for the renames, except in `label`. After `kill
+-9` or a power cut, whatever next writes results to the folder or loads its model finishes them. An
+old file that has been edited by then is kept as `NAME.edited-*`.
 """
 
 import json

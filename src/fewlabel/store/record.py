@@ -2,6 +2,9 @@
 
 A record is a Parquet file with a row for each item. The cache holds the latest ones, by which a
 copy of the results is recognised wherever it has been moved.
+
+A row has the item's id, label and confidence, and hashes of a few of its cells. The cache keeps 200
+records, of up to 1 GiB in all.
 """
 
 import json

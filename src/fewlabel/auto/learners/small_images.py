@@ -1,4 +1,15 @@
-"""`auto` for many small images: `graph-distill`, checked and calibrated on held-out labels."""
+"""`auto` for many small images: `graph-distill`, checked and calibrated on held-out labels.
+
+For all but colour photos, cross-validation checks the diffusion that the network starts from,
+beside logistic regression on the same features. The images go to the usual learners as principal
+components if diffusion is no better than chance or clearly the worse of the two, or if no label can
+be held out and the classes lie much further apart as pixels.
+
+The network itself is not cross-validated, which would take five more runs. So the interval's upper
+end is raised by the share of labels that the network changed, and `accept` offers all predictions
+or none, less that share. With one label a class there is no estimate, and the mean confidence
+follows how cleanly the classes part on the graph.
+"""
 
 import warnings
 

@@ -1,4 +1,20 @@
-"""Which column of a table holds the labels."""
+"""Which column of a table holds the labels.
+
+The first of these rules that fits any column decides. If it fits two, the run stops.
+
+1. It is called `label` or `labels`.
+2. It is called `class`, `target` or `y`, and is at least a fifth blank.
+3. It is at least half blank. Names like `category`, `topic` or `kind` go first.
+4. It is called `class` or `target`.
+5. At least half of it is a mark for no label, such as -1.
+6. It is called `y`.
+7. It is at least a fifth blank.
+
+Measurements, dates and remarks never count as partly filled, and a column called `checked by`,
+`reviewer` or the like gives way to any other. `suggest` and `label` use rules 1 to 4 only. `label`
+writes into a column that only rule 3 found, such as `priority`, only if its name speaks of labels
+or the answers use its classes.
+"""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,9 @@
-"""The exports of labelling tools: Prodigy, Label Studio and doccano."""
+"""The exports of labelling tools: Prodigy, Label Studio and doccano.
+
+Prodigy's label is `accept`, else `label`, where `answer` is `accept`. Rejected and ignored items
+are unlabelled; but if only one label was ever proposed, a rejection is the class `not LABEL`. Label
+Studio's is the choice or taxonomy path in `annotations`, and doccano's the list in `label`.
+"""
 
 from ast import literal_eval
 from collections import Counter

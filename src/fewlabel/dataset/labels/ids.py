@@ -1,4 +1,9 @@
-"""Finding items by ids that have been through a spreadsheet, another system or a keyboard."""
+"""Finding items by ids that have been through a spreadsheet, another system or a keyboard.
+
+An id that matches none exactly may differ in letter case, spaces, Unicode form, the kind of slash,
+or by the zeros that a spreadsheet drops. One that could then be either of two is an error, as is
+one rounded to `1.23457E+11`.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,10 @@
-"""Which item each row of a labels file means, by its id and by every cell that both sides have."""
+"""Which item each row of a labels file means, by its id and by every cell that both sides have.
+
+If the data was sorted or renumbered since, labels follow their items' cells, and identical rows
+stand for each other. Where `id` fits two columns, or a column and the positions, and no shared cell
+tells which, the run stops. A file of bare positions has no cells to check, so only an earlier
+result in `--out` can show that the rows have moved.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -2,6 +2,16 @@
 
 A model that learns from one looks perfect in every test, and guesses on the other rows. How well
 a column predicts says nothing of this. What does is that unlabelled rows lack what it goes by.
+
+So a column is a leak if one of these holds, beyond chance:
+
+- Nearly all of its telling cells are on labelled rows.
+- Every class has them, but at most 2% of the unlabelled rows do (5% where the rest are blank).
+- It matches the labels, and so do the other columns, but on the unlabelled rows it has nothing to
+  do with those columns. With very few labels this is often missed.
+
+A test that few rows had is no leak if at least half as many unlabelled rows as labelled ones have
+its result. A column of image paths stays, since only the pixels are used.
 """
 
 from collections.abc import Collection

@@ -1,4 +1,9 @@
-"""The networks that look at photos: DINOv2 from its files, or any vision model of transformers."""
+"""The networks that look at photos: DINOv2 from its files, or any vision model of transformers.
+
+A model of transformers gives its own pooled output, such as CLIP's image embedding. ViT's pooling
+layer is often untrained, so ViT gives its class token. So does a model with no pooling, or else the
+mean over positions.
+"""
 
 from abc import ABC, abstractmethod
 from itertools import groupby

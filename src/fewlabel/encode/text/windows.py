@@ -1,4 +1,10 @@
-"""Texts of any length as windows that a model can read whole, and those as batches."""
+"""Texts of any length as windows that a model can read whole, and those as batches.
+
+Windows are of like size, and are cut between words where they can be. A model that names a default
+prompt gets it before every window. `e5-small-v2` names none and gets none, although its authors
+advise `query: `: with that, `auto` made more errors on two of four sets, and about as many on the
+others.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise

@@ -1,4 +1,10 @@
-"""CSV and TSV files. Cells are read as text, so that they can be written back as typed."""
+"""CSV and TSV files. Cells are read as text, so that they can be written back as typed.
+
+Quotes follow RFC 4180, and a stray one is refused. In a tab-separated file it is no fault: all the
+file's quotes are then plain letters. A row with more cells than the header is refused, as is one
+that a line break outside quotes has cut in two. Any other short row ends in blanks, and a note
+names it, unless the file always leaves out an empty last cell.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""What calamine does not report of an OpenDocument workbook: merged cells and formulas."""
+"""What calamine does not report of an OpenDocument workbook: merged cells and formulas.
+
+A formula with a named range, an array or a function that Excel 2007 lacks leaves only its value in
+the copy, and a note counts those.
+"""
 
 import re
 from collections.abc import Mapping

@@ -2,6 +2,10 @@
 
 No library finds these. pandas must be told how many rows to skip, and otherwise takes a row of
 totals or of units for an item.
+
+A second table below an empty row is left out too. It is refused if it has more than 50 rows, or
+more than half as many as the first. Rows that are no items have no position, so ids are those of
+the clean table.
 """
 
 from collections.abc import Iterable, Iterator

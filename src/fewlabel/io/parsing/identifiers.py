@@ -1,4 +1,9 @@
-"""Columns that only number or name the rows, and so must not be learned from."""
+"""Columns that only number or name the rows, and so must not be learned from.
+
+Running numbers and codes are features all the same if they tell the class, as a machine's `cycle`
+may, unless the column is only called `id`, `No.` or the like. So are numbers with the name of a
+measure, such as `year`, `age` or `price`.
+"""
 
 import re
 

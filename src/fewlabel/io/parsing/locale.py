@@ -1,4 +1,20 @@
-"""What `1.234` and `01/02/2024` mean: by the rest of their table, or by an earlier one."""
+"""What `1.234` and `01/02/2024` mean: by the rest of their table, or by an earlier one.
+
+The first of these that applies decides:
+
+1. The other cells of the column. Dates in both orders are refused.
+2. For a number, the table's other columns. For a date, `--date-order`; else `01.02.2024` has the
+   day first; else the table's other dates.
+3. In `predict`, the training column: the mark is a decimal mark if that stayed below 100. It groups
+   thousands if that held only whole numbers, unless the mark is a point and the file is not
+   separated by semicolons or tabs.
+4. In `predict`, the training file's mark or order, unless one file has commas and the other
+   semicolons, and so they come from different countries.
+5. A date is refused. The point is the decimal mark. Between semicolons either mark is, but it is
+   refused among whole numbers, and `predict` refuses a point.
+
+A model of format 2 or earlier has nothing for rules 3 and 4.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field

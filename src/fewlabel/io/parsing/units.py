@@ -1,4 +1,9 @@
-"""Numbers with a meaning: `12 kg`, `¥1875`, `5 k`, `1:02:03`, `1h 30m`, `10-20`, `<0.5`."""
+"""Numbers with a meaning: `12 kg`, `¥1875`, `5 k`, `1:02:03`, `1h 30m`, `10-20`, `<0.5`.
+
+Times, masses, lengths, temperatures, volumes, bytes and speeds are converted to the column's
+commonest unit. `12:30` is hours and minutes, unless it stands among times such as `1:02:03` that
+are all an hour or more.
+"""
 
 import re
 from collections import Counter

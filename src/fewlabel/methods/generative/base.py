@@ -1,4 +1,10 @@
-"""What GANs and VAEs share: a second network that makes items, kept with the model."""
+"""What GANs and VAEs share: a second network that makes items, kept with the model.
+
+Pixels from 0 to 1 are modelled as Bernoulli, and all else as Gaussian with a learned variance for
+each column. That variance has a floor, so a constant column does no harm. Images and tables of
+plain numbers are sampled in the form and units that they were given in, and other data as encoded
+vectors.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable

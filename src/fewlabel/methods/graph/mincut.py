@@ -1,4 +1,8 @@
-"""Graph mincuts (Blum & Chawla 2001)."""
+"""Graph mincuts (Blum & Chawla 2001).
+
+Classes take turns to expand, each by one run of SciPy's max-flow (Boykov, Veksler and Zabih). With
+weights rounded to 16 bits, the cut is the minimum for two classes, and at most twice that for more.
+"""
 
 import numpy as np
 

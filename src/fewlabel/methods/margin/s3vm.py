@@ -26,6 +26,9 @@ class S3VM(Method):
         minimise  |w|^2 + C sum_x max(0, 1 - y f(x))^2 + C_u sum_u max(0, 1 - guess_u f(u))^2
 
     with y = 1 for that class and -1 for the rest. Guessing and training take turns while C_u grows.
+    Unlike the paper, it squares the hinge loss, and redoes all guesses at once where the paper
+    swaps one pair. So time and memory are linear in the rows. The probabilities are a softmax of
+    the margins, and are not calibrated.
 
     Parameters
     ----------

@@ -1,4 +1,7 @@
-"""Strong augmentation: for each image, a few operations drawn from a list."""
+"""Strong augmentation: for each image, a few operations drawn from a list.
+
+The default fixed policy has AutoAugment's form, but was not found by any search.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
