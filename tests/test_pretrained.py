@@ -15,7 +15,7 @@ from PIL import Image
 from sentence_transformers import SentenceTransformer
 
 from fewlabel import InputError
-from fewlabel.encode.hub import layers
+from fewlabel.encode.hub import int8, layers
 from fewlabel.encode.hub.pretrained import Pretrained
 from fewlabel.encode.image.photos import SMALL_MODEL, PhotoModel
 from fewlabel.encode.reduce import unit_rows
@@ -47,13 +47,14 @@ def _empty_cache(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def _float32(monkeypatch):
     monkeypatch.setattr(layers, "low_precision", lambda device: None)
+    monkeypatch.setattr(int8, "prefers_int8", lambda device: False)
 
 
 @pytest.fixture(params=["as here", "float32", "no oneDNN"])
 def tolerance(request, monkeypatch):
     """Each kind of arithmetic in turn, and how far it may move a unit vector."""
     if request.param == "as here":
-        return 0.04
+        return 0.15 if int8.prefers_int8(torch.device("cpu")) else 0.04
     request.getfixturevalue("_float32")
     if request.param == "no oneDNN":
         monkeypatch.setattr(layers, "has_onednn", lambda device: False)

@@ -9,12 +9,15 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fewlabel.encode.hub.int8 import Int8Linear
 from fewlabel.encode.hub.model_files import Adapters, ModelFiles
 from fewlabel.runtime.devices import low_precision
 
 TOKENS_PER_THREAD, MOST_TOKENS = 1024, 32_768
 SHORT = 100
 """On rows shorter than this, a processor's softmax is quicker in float32 than in bfloat16."""
+TOO_FINE_FOR_INT8 = ("patches", "encoder.layer.0.mlp.")
+"""DINOv2's first layers. In 8 bits they move a plain photo's vector more than all others do."""
 
 type Layer = Callable[[Tensor], Tensor]
 
@@ -88,9 +91,13 @@ class Checkpoint:
     """Layers from a file's weights, by their names, with any `adapters` added to them."""
 
     def __init__(
-        self, files: ModelFiles, device: torch.device, adapters: Adapters | None = None
+        self,
+        files: ModelFiles,
+        device: torch.device,
+        adapters: Adapters | None = None,
+        int8: bool = False,
     ) -> None:
-        self.files, self.device, self.adapters = files, device, adapters or {}
+        self.files, self.device, self.adapters, self.int8 = files, device, adapters or {}, int8
         config = files.settings("config.json")
         self.heads, self.epsilon = config["num_attention_heads"], config["layer_norm_eps"]
         self.layers = [f"encoder.layer.{at}" for at in range(config["num_hidden_layers"])]
@@ -109,7 +116,8 @@ class Checkpoint:
         if name in self.adapters:
             down, up = (torch.tensor(part, device=self.device) for part in self.adapters[name])
             weight = weight + up @ down
-        return Linear(weight, bias, gelu)
+        is_int8 = self.int8 and not name.startswith(TOO_FINE_FOR_INT8)
+        return (Int8Linear if is_int8 else Linear)(weight, bias, gelu)
 
     def norm(self, name: str) -> Layer:
         (weight, bias), epsilon = self.pair(name), self.epsilon
@@ -147,7 +155,8 @@ class Attention:
         else:
             # MPS misreads slices. `contiguous` would leave the strides of a single token alone.
             query, key, value = (
-                part.clone(memory_format=torch.contiguous_format) for part in (query, key, value)
+                part if x.is_cpu else part.clone(memory_format=torch.contiguous_format)
+                for part in (query, key, value)
             )
             mixed = functional.scaled_dot_product_attention(query, key, value, mask, scale=1.0)
         return mixed.transpose(1, 2).flatten(2)

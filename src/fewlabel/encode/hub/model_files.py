@@ -4,13 +4,17 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fewlabel.arrays import Floats
 from fewlabel.runtime.progress import paused
 from fewlabel.store.digests import digest, digest_of_file
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 UNUSED_WEIGHTS = ("pooler", "mask_token", "num_batches_tracked")
 """Many a sound model is saved without these, and no vector depends on random numbers in them."""
@@ -47,6 +51,13 @@ class ModelFiles:
 
     def settings(self, file: str) -> Any:
         return json.loads(Path(self.path(file)).read_bytes())
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        """A large one takes a second to read, so a network and its spot check share it."""
+        from tokenizers import Tokenizer
+
+        return Tokenizer.from_file(self.path("tokenizer.json"))
 
     def download(self, files: Iterable[str]) -> bool:
         """Whether the hub had to be asked. Its cache also remembers which files a model lacks."""

@@ -19,7 +19,7 @@ from fewlabel.encode.hub.model_files import (
     hub_revision,
     why_unusable,
 )
-from fewlabel.encode.hub.spot_check import Embed, Outcome, spot_checked
+from fewlabel.encode.hub.spot_check import GPU, INT8, Embed, Outcome, spot_checked
 from fewlabel.errors import InputError, require_torch, warn
 from fewlabel.runtime.parallel import blocks
 from fewlabel.runtime.processes import shared_map, team_at_work, together
@@ -78,8 +78,11 @@ class Pretrained(Stored, ABC):
         """With these on the machine, the model is very likely whole. The weights come last."""
 
     @abstractmethod
-    def _load(self, files: ModelFiles, device: torch.device) -> Embed:
-        """Load the model, and return what gives the items' outcomes in order, some at a time."""
+    def _load(self, files: ModelFiles, device: torch.device, int8: bool = False) -> Embed:
+        """Load the model, and return what gives the items' outcomes in order, some at a time.
+
+        `int8` is for the built-in models alone: those are known to bear it.
+        """
 
     def _changes(self) -> list[Floats]:
         """All that fine-tuning has learned."""
@@ -160,6 +163,7 @@ class Pretrained(Stored, ABC):
 
     def _embedder(self, device_name: str) -> Embed:
         require_torch(f"Encoding {self.what}")
+        from fewlabel.encode.hub.int8 import prefers_int8
         from fewlabel.runtime.devices import find_device
 
         device, cpu = find_device(device_name), find_device("cpu")
@@ -171,9 +175,11 @@ class Pretrained(Stored, ABC):
         files = ModelFiles(self.name, None if self.local else self.revision, offline=True)
         with self._naming_faults():
             on_cpu = self._load(files, cpu) if self.local else self._load_from_hub(files, cpu)
-        if device == cpu:
-            return on_cpu
-        return partial(spot_checked, partial(self._load, files, device), on_cpu)
+        if device != cpu:
+            return partial(spot_checked, GPU, partial(self._load, files, device), on_cpu)
+        if self.name in self.built_in and prefers_int8(cpu):
+            return partial(spot_checked, INT8, partial(self._load, files, cpu, int8=True), on_cpu)
+        return on_cpu
 
     def _load_from_hub(self, offline: ModelFiles, device: torch.device) -> Embed:
         """Left to find out that the hub is down, a loader would retry for minutes, file by file."""

@@ -1,9 +1,11 @@
-"""A GPU's first vectors against the CPU's. Kernels that are wrong in silence are not rare, and
-their vectors would stay in the cache, for every device."""
+"""The first vectors of a GPU, or of 8-bit arithmetic, against the CPU's in floating point.
+
+Kernels that are wrong in silence are not rare, and their vectors would stay in the cache.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,20 +13,31 @@ from fewlabel.arrays import Floats
 from fewlabel.encode.reduce import unit_rows
 from fewlabel.errors import warn
 
-ITEMS_CHECKED = 4
-LEAST_COSINE = 0.99
-"""Against float32, 16 bits give above 0.999 with the defaults, and 0.997 with ResNet-50."""
-
 Outcome = Floats | str
 """An item's vector, or why it has none."""
 Outcomes = Iterator[list[Outcome] | Floats]
 Embed = Callable[[Sequence[Any]], Outcomes]
 
 
-def spot_checked(load_on_gpu: Callable[[], Embed], on_cpu: Embed, items: Sequence[Any]) -> Outcomes:
-    """The GPU's outcomes if its first batch is right, or else the CPU's."""
+class FastPath(NamedTuple):
+    warning: str
+    """With a place for the fault."""
+    items_checked: int
+    least_cosine: float
+
+
+GPU = FastPath("The GPU cannot run the encoder ({}), so the CPU did. Try a newer PyTorch.", 4, 0.99)
+"""Against float32, 16 bits give above 0.999 with the defaults, and 0.997 with ResNet-50."""
+INT8 = FastPath("The encoder cannot run in 8 bits ({}), so it ran more slowly, in 32.", 1, 0.97)
+"""Odd items come down to 0.99. Each item checked costs what the 8 bits save on two."""
+
+
+def spot_checked(
+    path: FastPath, load: Callable[[], Embed], plain: Embed, items: Sequence[Any]
+) -> Outcomes:
+    """The outcomes of what `load` gives if its first batch is right, or else the `plain` ones."""
     try:
-        batches, first = load_on_gpu()(items), list[Outcome]()
+        batches, first = load()(items), list[Outcome]()
         for batch in batches:
             first += list(batch)
             if any(not isinstance(outcome, str) for outcome in batch):
@@ -32,18 +45,18 @@ def spot_checked(load_on_gpu: Callable[[], Embed], on_cpu: Embed, items: Sequenc
     except RuntimeError as error:  # A missing kernel, or too little memory.
         fault = str(error).partition("\n")[0][:200]
     else:
-        if _agrees(first, on_cpu, items):
+        if _agrees(first, plain, items, path):
             return chain([first], batches)
-        fault = "its vectors differ from the CPU's"
-    warn(f"The GPU cannot run the encoder ({fault}), so the CPU did. Try a newer PyTorch.")
-    return on_cpu(items)
+        fault = "its vectors are wrong"
+    warn(path.warning.format(fault))
+    return plain(items)
 
 
-def _agrees(outcomes: list[Outcome], on_cpu: Embed, items: Sequence[Any]) -> bool:
+def _agrees(outcomes: list[Outcome], plain: Embed, items: Sequence[Any], path: FastPath) -> bool:
     rows = [at for at, outcome in enumerate(outcomes) if not isinstance(outcome, str)]
     if not rows:
         return True
-    rows = rows[:: -max(1, len(rows) // ITEMS_CHECKED)]  # Wrong strides spare the first row.
-    expected = np.array(list(chain.from_iterable(on_cpu([items[at] for at in rows]))))
+    rows = rows[:: -max(1, len(rows) // path.items_checked)]  # Wrong strides spare the first row.
+    expected = np.array(list(chain.from_iterable(plain([items[at] for at in rows]))))
     found = np.array([outcomes[at] for at in rows])
-    return bool(((unit_rows(found) * unit_rows(expected)).sum(1) >= LEAST_COSINE).all())
+    return bool(((unit_rows(found) * unit_rows(expected)).sum(1) >= path.least_cosine).all())

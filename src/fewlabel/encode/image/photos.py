@@ -55,12 +55,12 @@ class PhotoModel(Pretrained, tag="PhotoModel"):
     def _needed_files(self) -> list[str]:
         return ["config.json", "preprocessor_config.json", "model.safetensors"]
 
-    def _load(self, files: ModelFiles, device: torch.device) -> Embed:
+    def _load(self, files: ModelFiles, device: torch.device, int8: bool = False) -> Embed:
         from fewlabel.encode.hub.layers import Checkpoint
         from fewlabel.encode.image.networks import AnyPhotoNetwork, Dinov2
 
         if self.name in self.built_in:  # Importing transformers takes seconds.
-            return partial(_outcomes, Dinov2(Checkpoint(files, device, self.adapters)))
+            return partial(_outcomes, Dinov2(Checkpoint(files, device, self.adapters, int8)))
         return partial(_outcomes, AnyPhotoNetwork(files, device, self.recipe))
 
 

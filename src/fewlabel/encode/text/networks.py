@@ -17,10 +17,20 @@ from fewlabel.arrays import Floats
 from fewlabel.encode.hub.layers import Attention, Checkpoint, accelerated, plus, tokens_per_batch
 from fewlabel.encode.hub.model_files import ModelFiles
 from fewlabel.encode.text.pooling import AttentionPooling
-from fewlabel.encode.text.windows import Window, batches, chunks, padded_length, pool, windows
+from fewlabel.encode.text.windows import (
+    Window,
+    batches,
+    chunks,
+    padded_length,
+    pool,
+    rounded_up,
+    windows,
+)
 from fewlabel.runtime.devices import sent_to
 
 CHARACTERS_PER_TOKEN, BATCHES_SORTED_TOGETHER = 4, 32
+ROW_BITS = 5
+"""Rounding a batch's number of tokens to so many binary digits adds about 2%."""
 
 
 def without_surrogates(texts: Iterable[str]) -> list[str]:
@@ -88,11 +98,22 @@ class Bert(TextNetwork):
         for row, (_, _, tokens) in zip(padded, batch, strict=True):
             # If the window is too long, its end mark is kept.
             row[: len(tokens)] = [*tokens[:-1][: length - 1], tokens[-1]]
-        ids = sent_to(self.device, torch.from_numpy(padded))
-        real = (ids >= 0).float()
+        # Only attention sees the padding. For the other layers, the tokens are one long row.
+        slots = np.flatnonzero(padded >= 0)
+        slots = np.pad(slots, (0, rounded_up(len(slots), ROW_BITS) - len(slots)))
+        in_row = (padded >= 0).cumsum().reshape(padded.shape) - 1
+        ids, slots, in_row, real = (
+            sent_to(self.device, torch.from_numpy(part))
+            for part in (padded.flat[slots], slots, in_row, np.float32(padded >= 0))
+        )
         mask = real.log()[:, None, None] if padded.min() < 0 else None
-        words = functional.embedding(ids.clamp(min=0), self.words)
-        return self.layers(words, slice(length), lambda attention, x: attention(x, mask)), real
+
+        def attend(attention: Attention, row: Tensor) -> Tensor:
+            mixed = attention.mix(functional.embedding(in_row, attention.project(row)), mask)
+            return functional.embedding(slots, mixed.flatten(0, 1))
+
+        row = self.layers(functional.embedding(ids, self.words), slots % length, attend)
+        return functional.embedding(in_row, row), real
 
 
 def attention_pooled(x: Tensor, real: Tensor, query: Tensor) -> Tensor:
@@ -117,7 +138,7 @@ class BertLayers:
         ]
 
     def __call__(
-        self, words: Tensor, places: Tensor | slice, attend: Callable[[Attention, Tensor], Tensor]
+        self, words: Tensor, places: Tensor, attend: Callable[[Attention, Tensor], Tensor]
     ) -> Tensor:
         """Each token's vector. `attend` knows which tokens belong to one text."""
         x = self.norm(words + self.places[places])
@@ -132,7 +153,7 @@ def bert_table(stored: Checkpoint, name: str) -> Tensor:
 
 
 def bert_tokenizer(files: ModelFiles) -> Tokenizer:
-    tokenizer = Tokenizer.from_file(files.path("tokenizer.json"))
+    tokenizer = files.tokenizer
     tokenizer.no_padding()
     tokenizer.no_truncation()
     return tokenizer

@@ -65,9 +65,11 @@ class TextModel(Pretrained, tag="TextModel"):
 
     def token_vectors(self, texts: Sequence[str], device: str) -> list[Floats]:
         """Of each text's beginning, at the depth where a learned pooling takes them."""
+        from fewlabel.encode.hub.int8 import prefers_int8
         from fewlabel.runtime.devices import find_device
 
-        bert = self._bert(self.files(), find_device(device), is_cut=True)
+        found = find_device(device)
+        bert = self._bert(self.files(), found, prefers_int8(found), is_cut=True)
         bert.limit = LONGEST_TEXT
         with stage("Encoding the texts' tokens") as done:
             return bert.token_vectors([text[:CHARACTERS_READ] for text in texts], done)
@@ -91,21 +93,21 @@ class TextModel(Pretrained, tag="TextModel"):
         others = ["modules.json", "config_sentence_transformers.json", "tokenizer_config.json"]
         return files if self.name in DEFAULT_MODELS else others + files
 
-    def _load(self, files: ModelFiles, device: torch.device) -> Embed:
+    def _load(self, files: ModelFiles, device: torch.device, int8: bool = False) -> Embed:
         from fewlabel.encode.text.networks import AnyTextNetwork
 
         # The defaults do without transformers, whose import takes seconds. e5 gets no "query: "
         # prefix, with which `auto` makes more errors.
         if self.name in self.built_in:
-            bert = self._bert(files, device, is_cut=self.pooling is not None)
+            bert = self._bert(files, device, int8, is_cut=self.pooling is not None)
             return partial(bert.embed, whole=self.reads_all)
         return partial(AnyTextNetwork(files, device).embed, whole=self.reads_all)
 
-    def _bert(self, files: ModelFiles, device: torch.device, is_cut: bool) -> Bert:
+    def _bert(self, files: ModelFiles, device: torch.device, int8: bool, is_cut: bool) -> Bert:
         from fewlabel.encode.hub.layers import Checkpoint
         from fewlabel.encode.text.networks import Bert
 
-        stored = Checkpoint(files, device, self.adapters)
+        stored = Checkpoint(files, device, self.adapters, int8)
         if is_cut:
             stored.layers = stored.layers[: round(DEPTH * len(stored.layers))]
         return Bert(stored, self.pooling)

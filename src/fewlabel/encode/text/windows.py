@@ -75,10 +75,15 @@ def chunks(texts: Iterable[str], characters: int) -> Iterator[list[str]]:
         yield chunk
 
 
+def rounded_up(size: int, bits: int) -> int:
+    """To so many leading binary digits, since oneDNN keeps megabytes of code for each shape."""
+    step = 2 ** max(0, size.bit_length() - bits)
+    return step * ceil(size / step)
+
+
 def padded_length(window: Window) -> int:
-    """Rounded up by at most an eighth, since oneDNN keeps megabytes of code for each shape."""
-    step = 2 ** max(0, len(window.tokens).bit_length() - 4)
-    return step * ceil(len(window.tokens) / step) or 1
+    """Longer by at most an eighth."""
+    return rounded_up(len(window.tokens), 4) or 1
 
 
 def batches(longest_first: list[Window], tokens: int) -> Iterator[list[Window]]:
