@@ -3,7 +3,8 @@
     python benchmarks/accuracy.py DATA_FOLDER tables|text|photos [--draws 10] [--encoder NAME]
 
 DATA_FOLDER holds tables/NAME.csv.gz and text/NAME.csv.gz, each with a `label` column, and
-photos/NAME/CLASS/*.jpg. docs/benchmarks.md describes the method and the columns.
+photos/NAME/CLASS/*.jpg.
+The figures are in docs/measurements/accuracy.md.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Draw the pictures in docs/choosing.md: each assumption on data where it holds, and where not.
+"""Draw the pictures in docs/methods/choosing.md: each assumption where it holds, and where not.
 
     python benchmarks/choosing.py [--out docs/images] [--only NAME ...]
 

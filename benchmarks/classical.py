@@ -7,7 +7,7 @@
     pip install --no-deps sslearn mvlearn LAMDA-SSL
     python benchmarks/classical.py DATA_FOLDER peers [--only METHOD ...] [--cpu-time]
 
-docs/classical.md describes the tables.
+The figures are in docs/measurements/methods.md.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
     python benchmarks/estimates.py DATA_FOLDER [--draws 3]
 
-docs/trust.md describes the ways and the columns.
+The figures are in docs/measurements/accuracy.md.
 """
 
 import argparse

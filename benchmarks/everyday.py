@@ -2,7 +2,8 @@
 
     python benchmarks/everyday.py DATA_FOLDER [--labels 100 1000] [--draws 5]
 
-DATA_FOLDER holds everyday/NAME.csv.gz. docs/benchmarks.md describes the method and the columns.
+DATA_FOLDER holds everyday/NAME.csv.gz.
+The figures are in docs/measurements/accuracy.md.
 """
 
 import argparse

@@ -3,7 +3,8 @@
     python benchmarks/find.py flags|hunt FILE... [--draws 5] [--labels 30] [--share 0.1]
 
 Each FILE is a table with a column `label`. The wanted class is the one whose share is nearest to
-`--share`, and `--labels` of its items are labelled. docs/rare-class.md describes the columns.
+`--share`, and `--labels` of its items are labelled.
+The figures are in docs/measurements/accuracy.md.
 """
 
 import argparse

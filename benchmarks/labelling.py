@@ -4,7 +4,8 @@
     python benchmarks/labelling.py FILE... [--draws 3] [--labels 100] [--peers MaxHerding BADGE]
 
 Each FILE is a table with a column `label`, or a folder of photos with a folder for each class.
-Whoever chooses the labels, `auto` learns from them. docs/labelling.md describes the columns.
+Whoever chooses the labels, `auto` learns from them.
+The figures are in docs/measurements/accuracy.md.
 """
 
 import argparse

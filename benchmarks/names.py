@@ -2,7 +2,7 @@
 
     python benchmarks/names.py FILE... [--items 3000] [--draws 3] [--skewed]
 
-Each FILE has the columns `text` and `label`. docs/no-labels.md has the figures. "one label" gives
+Each FILE has the columns `text` and `label`; see docs/measurements/accuracy.md. "one label" gives
 the classes as codes, "unasked" by their names, and "both" also declares them.
 """
 

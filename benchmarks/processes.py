@@ -1,6 +1,6 @@
 """One process beside two, on the same total batch: the error and the time of `fewlabel fit`.
 
-    python benchmarks/runtime/processes.py [--methods fixmatch ...] [--steps 1000] [--draws 3]
+    python benchmarks/processes.py [--methods fixmatch ...] [--steps 1000] [--draws 3]
 
 The items are MNIST's first 20,000 images with 100 labels. Each process gets one thread.
 """

@@ -4,7 +4,7 @@
 
 What a reason names is really removed from the item, which is then predicted again. So are as many
 other columns or words, drawn at random. With --cost, the commands are timed instead.
-docs/reasons.md describes the figures.
+The figures are in docs/measurements/accuracy.md.
 """
 
 import argparse

@@ -2,7 +2,8 @@
 
     python benchmarks/report.py DATA_FOLDER [--draws 3] [--only NAME ...]
 
-The labels are drawn as in accuracy.py. docs/report.md describes the figures.
+The labels are drawn as in accuracy.py.
+The figures are in docs/measurements/accuracy.md.
 """
 
 import numpy as np

@@ -3,7 +3,8 @@
     python benchmarks/tags.py accuracy|suggest FILE... [--draws 10] [--labels 150]
     python benchmarks/tags.py speed [--items 2000 20000]
 
-Each FILE is a table whose `label` holds tags like `a;b`, or `none`. docs/tags.md has the results.
+Each FILE is a table whose `label` holds tags like `a;b`, or `none`.
+The figures are in docs/measurements/accuracy.md.
 """
 
 import argparse

@@ -141,7 +141,7 @@ def test_a_cell_in_a_labels_file(run, lower):
 
 
 def test_the_docs_state_each_limit():
-    page = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text()
     for name, value in vars(limits).items():
         if name.startswith("MAX_"):
             spellings = (f"{value:,}", f"{value / 2**30:g} GiB", f"{value / 2**10:g} KiB")

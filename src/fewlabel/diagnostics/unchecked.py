@@ -1,8 +1,4 @@
-"""The share of the predictions that no label speaks for.
-
-Labels that were chosen class by class get a far higher prior for a gap than others, and one for a
-class that leaves no gap. Both fall as the labels grow in number.
-"""
+"""The share of the predictions that no label speaks for."""
 
 from typing import NamedTuple
 

@@ -1,7 +1,4 @@
-"""Strong augmentation: for each image, a few operations drawn from a list.
-
-The default fixed policy has AutoAugment's form, but was not found by any search.
-"""
+"""Strong augmentation: for each image, a few operations drawn from a list."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
