@@ -5,6 +5,7 @@ python docs/generate.py
 
 import inspect
 import re
+from annotationlib import Format
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import fields
@@ -89,13 +90,17 @@ def entry_lines(page: HelpPage, heading: str) -> list[str]:
     return [f"- `{names}`: {one_line(text)}" for names, text in found]
 
 
+def call(function: Any) -> str:
+    """Its signature without the types, some of which are imported only for the type checker."""
+    typed = inspect.signature(function, annotation_format=Format.STRING).parameters.values()
+    plain = [one.replace(annotation=one.empty) for one in typed if one.name != "self"]
+    return f"{function.__name__}{inspect.Signature(plain)}"
+
+
 def member_lines(cls: type) -> Iterator[str]:
     for name, member in vars(cls).items():
         if not name.startswith("_") and (text := inspect.getdoc(member)):
-            if inspect.isfunction(member):
-                _, *names = member.__code__.co_varnames[: member.__code__.co_argcount]
-                name += f"({', '.join(names)})"
-            yield f"- `{name}`: {one_line(text)}"
+            yield f"- `{call(member) if callable(member) else name}`: {one_line(text)}"
 
 
 def python() -> Iterator[str]:
@@ -106,7 +111,8 @@ def python() -> Iterator[str]:
         lines = entry_lines(page, "Parameters") + entry_lines(page, "Attributes")
         if described is fewlabel.Result:
             lines += member_lines(described)
-        yield from (f"## {name}", page.summary, "\n".join(lines))
+        usage = "" if isinstance(described, type) else f"`{call(described)}`"
+        yield from (f"## {name}", usage, page.summary, "\n".join(lines))
 
 
 def choices(hint: Any) -> list[str]:

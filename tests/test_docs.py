@@ -41,11 +41,11 @@ def answers():
 
 def act_as_the_reader(command, remark):
     """Do by hand what the remark after a command asks for."""
-    if remark == "fill it in":
+    if remark == "then fill it in":
         asked = pd.read_csv(command[-1])
         asked.assign(label=asked["id"].map(answers())).to_csv(command[-1], index=False)
     elif remark:
-        file = remark.removeprefix("correct ")
+        file = remark.removeprefix("then correct ")
         table = pd.read_csv(file)
         table.assign(status=table["id"].map(answers())).to_csv(file, index=False)
 
@@ -85,7 +85,7 @@ def test_a_guide_can_be_followed(page, run, request, monkeypatch):
             assert_shown(code, printed)
         else:
             printed = ""
-            for line in code.splitlines():
+            for line in code.replace("\\\n", "").splitlines():
                 command = shlex.split(line, comments=True)
                 printed += run(*command[1:]).out
                 act_as_the_reader(command, line.partition("# ")[2])

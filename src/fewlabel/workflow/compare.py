@@ -37,6 +37,7 @@ def compare(
 
     If every item has a label, each draw keeps a fifth of the items out of training and hides all
     but `label_counts` of the other labels. Otherwise the given labels are cross-validated.
+    The result has each draw's errors in percent as `runs`, their means as `table`, and `plot()`.
 
     Parameters
     ----------

@@ -43,6 +43,9 @@ def suggest(
 ) -> Suggestions:
     """Up to `n` unlabelled items to label next.
 
+    The result has their positions as `rows`, how each was `picked`, and for a file or a table the
+    `table` to fill in.
+
     Parameters
     ----------
     X, y, unlabeled, encoder, device, random_state
