@@ -28,6 +28,7 @@ def test_an_unknown_name_is_an_import_error():
     [
         ("import fewlabel; dir(fewlabel); fewlabel.list_methods()", "numpy"),
         ("from fewlabel import AutoClassifier, Poisson", "torch"),
+        ("from fewlabel import AutoClassifier, predict", "scipy.stats"),
     ],
 )
 def test_a_name_loads_only_what_it_needs(code, spared):

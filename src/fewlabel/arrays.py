@@ -50,6 +50,11 @@ def power_for(probabilities: Floats, confidence: float, powers: list[float]) -> 
     return min(powers, key=lambda p: abs(sharpen(probabilities, p).max(1).mean() - confidence))
 
 
+def squared_distances(x: Floats, points: Floats) -> Floats:
+    """From each row of `x` to each of the `points`. scikit-learn's would load `scipy.stats`."""
+    return np.maximum((x**2).sum(1)[:, None] + (points**2).sum(1) - 2 * x @ points.T, 0)
+
+
 def distinct_rows(x: Array) -> tuple[Ints, Ints]:
     """The first copy of each distinct row, in input order, and each row's place among those."""
     # Hashes of 64 bits stand for the rows, so that a million of them need no second copy.

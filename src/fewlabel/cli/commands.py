@@ -28,6 +28,7 @@ from fewlabel.cli.options import (
     reads_data,
     whole_numbers,
 )
+from fewlabel.cli.startup import load
 from fewlabel.cli.terminal import print_comparison, print_notes, print_result, print_table, say
 from fewlabel.registry import METHODS, USUAL_COMPARISON
 
@@ -63,6 +64,7 @@ def fit(
     out: OutFolder = Path("fewlabel-out"),
 ) -> None:
     """Label every item, estimate the accuracy, and save a model."""
+    load("fewlabel.workflow.fit")
     options: dict[str, Any] = {"set": parse_settings(settings), "encoder": encoder, "seed": seed}
     options |= {"time_budget": time_budget, "device": device, "probabilities": probabilities}
     options |= {"classes": classes, "find": find, "recall": recall, "fine_tune": fine_tune}
@@ -83,6 +85,7 @@ def predict(
     reasons: Reasons = False,
 ) -> None:
     """Label new items with a saved model."""
+    load("fewlabel.workflow.predict")
     from fewlabel.workflow.predict import Prediction
 
     run = Prediction(model, data, id_column, sheet, encoding, device, date_order, reasons)
@@ -107,6 +110,7 @@ def suggest(
     out: OutFile = Path("suggestions.csv"),
 ) -> None:
     """List the items most worth labelling next. Works with no labels."""
+    load("fewlabel.workflow.suggest")
     from fewlabel.report.words import how_many_are_left
 
     options: dict[str, Any] = {"encoder": encoder, "device": device, "random_state": seed}
@@ -164,6 +168,7 @@ def compare(
     out: OutFolder = Path("fewlabel-compare"),
 ) -> None:
     """Compare methods, each beside its labels-only twin."""
+    load("fewlabel.workflow.compare")
     from fewlabel.evaluate.output import OUTPUTS
     from fewlabel.workflow.settings import configure
 
@@ -226,6 +231,7 @@ def methods() -> None:
 @app.command()
 def demo(out: OutFolder = Path("fewlabel-out"), seed: Seed = 0) -> None:
     """Label 1,797 handwritten digits from 50 labels. Needs no download."""
+    load("fewlabel.workflow.demo")
     from fewlabel.workflow.demo import LABELS, run_demo
 
     say(f"A table of 1,797 handwritten digits, with all but {LABELS} labels hidden.")

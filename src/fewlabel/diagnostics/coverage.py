@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit, logsumexp, softmax
-from sklearn.metrics.pairwise import euclidean_distances
 
-from fewlabel.arrays import Floats, Ints, Mask, sharpen
+from fewlabel.arrays import Floats, Ints, Mask, sharpen, squared_distances
 from fewlabel.diagnostics.folds import HeldOut
 from fewlabel.encode.reduce import principal_axes, sample_rows
 
@@ -104,7 +103,7 @@ def _orders(points: Floats, confidence: Floats, items: int) -> list[Floats]:
     centres = sample_rows(smooth[:items], CENTRES)
     along_axes = (points @ principal_axes(points[:items], AXES)).T
     return [
-        euclidean_distances(centres, smooth, squared=True),
+        squared_distances(centres, smooth),
         -centres @ points.T,
         np.r_[along_axes, -along_axes],
         confidence[None],  # A class that nobody has met may lie between the known ones.
@@ -113,7 +112,7 @@ def _orders(points: Floats, confidence: Floats, items: int) -> list[Floats]:
 
 def _smoothed(points: Floats) -> Floats:
     size, count = len(points), 1 + NEIGHBORS
-    nearest = np.argpartition(euclidean_distances(points, squared=True), count)[:, :count]
+    nearest = np.argpartition(squared_distances(points, points), count)[:, :count]
     links = sparse.csr_array(
         (np.ones(nearest.size, np.float32), nearest.ravel(), count * np.arange(size + 1)),
         (size, size),

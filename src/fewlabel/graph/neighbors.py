@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from fewlabel.arrays import Floats, Ints
 from fewlabel.graph.accelerator import accelerator_for, closest_on
@@ -38,6 +37,8 @@ def nearest(
         work = f"Finding {k:,} neighbours for each of {len(queries):,} items"
         require_memory(16 * len(queries) * k + points.nbytes, work, FEWER_NEIGHBORS)
     if points.shape[1] <= TREE_DIMENSIONS:
+        from scipy.spatial import KDTree  # It takes longer to load than most predictions take.
+
         distances, rows = KDTree(points).query(queries, range(1, k + 1), workers=cores())
         return Neighbors(rows, np.square(distances, out=distances))
     if pairs <= EXACT_PAIRS or len(points) <= EXACT_POINTS:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from sklearn.model_selection import KFold
 
 from fewlabel.arrays import Floats, Ints, one_hot
 from fewlabel.auto.models.base import Model
@@ -62,6 +61,8 @@ def _effects(codes: Ints, truth: Floats, count: int) -> Floats:
 
 def _held_out_effects(codes: Ints, truth: Floats, count: int) -> Floats:
     """A row's own label must not be in its column, or the model would learn to read it there."""
+    from sklearn.model_selection import KFold
+
     encoded = np.empty_like(truth)
     for rest, fold in KFold(min(FOLDS, len(codes)), shuffle=True, random_state=0).split(codes):
         encoded[fold] = _effects(codes[rest], truth[rest], count)[codes[fold]]

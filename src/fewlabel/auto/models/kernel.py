@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg
 
-from fewlabel.arrays import Floats, Ints, one_hot
+from fewlabel.arrays import Floats, Ints, one_hot, squared_distances
 from fewlabel.auto import settings
 from fewlabel.auto.models.base import Model
 from fewlabel.auto.models.linear import Logistic
@@ -22,14 +22,14 @@ class KernelLogistic(Model, tag="KernelLogistic"):
             self.axes @= telling_axes(x[some] @ self.axes, one_hot(labels[some], self.classes))
         self.axes /= np.sqrt(2 * (x[some] @ self.axes).var(0).sum()) or 1
         self.landmarks = x[sample_rows(rows, settings.LANDMARKS)] @ self.axes
-        among = np.exp(-_squared_distances(self.landmarks, self.landmarks), dtype=float)
+        among = np.exp(-squared_distances(self.landmarks, self.landmarks), dtype=float)
         root = linalg.cholesky(among + 1e-3 * np.eye(len(among)))  # Landmarks may be copies.
         whitening = linalg.solve_triangular(root, np.eye(len(root))).astype(np.float32)
         self.output = Logistic(self._likeness(x) @ whitening, labels, alpha)
         self.output.weights = whitening @ self.output.weights
 
     def _likeness(self, x: Floats) -> Floats:
-        return np.exp(-np.minimum(_squared_distances(x @ self.axes, self.landmarks), 40))
+        return np.exp(-np.minimum(squared_distances(x @ self.axes, self.landmarks), 40))
 
     def _predict(self, x: Floats) -> Floats:
         parts = blocks(len(x), len(self.landmarks), 2**16)
@@ -42,7 +42,7 @@ def telling_axes(x: Floats, targets: Floats) -> Floats:
     Those are the gradients of a Laplace kernel ridge regression: one round of the recursive feature
     machine of Radhakrishnan, Beaglehole, Pandit and Belkin (2024).
     """
-    x, distances = x - x.mean(0), np.sqrt(_squared_distances(x, x))
+    x, distances = x - x.mean(0), np.sqrt(squared_distances(x, x))
     reach = 2 * float(np.median(distances)) or 1.0
     kernel = np.exp(-distances / reach)
     ridge = settings.METRIC_RIDGE * np.eye(len(x), dtype=np.float32)
@@ -55,7 +55,3 @@ def telling_axes(x: Floats, targets: Floats) -> Floats:
     metric /= metric.diagonal().mean() or 1
     idle = settings.IDLE_STRETCH * np.eye(len(metric))
     return linalg.cholesky(metric + idle, lower=True).astype(np.float32)
-
-
-def _squared_distances(x: Floats, points: Floats) -> Floats:
-    return np.maximum((x**2).sum(1)[:, None] + (points**2).sum(1) - 2 * x @ points.T, 0)

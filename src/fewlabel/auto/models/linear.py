@@ -1,7 +1,6 @@
 """Logistic regression."""
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from fewlabel.arrays import Floats, Ints, softmax
 from fewlabel.auto.models.base import Model
@@ -13,6 +12,8 @@ class Logistic(Model, tag="Logistic"):
         self, x: Floats, labels: Ints, alpha: float = 1.0, weights: Floats | None = None
     ) -> None:
         """`alpha` is the strength of the L2 penalty."""
+        from sklearn.linear_model import LogisticRegression
+
         fitted = LogisticRegression(alpha=alpha, max_iter=1000, tol=1e-3).fit(x, labels, weights)
         self.classes = len(fitted.classes_)
         # Of two classes, scikit-learn keeps the second one's logit. The first one's is zero.

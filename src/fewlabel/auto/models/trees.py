@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import config_context
-from sklearn.tree import DecisionTreeRegressor, ExtraTreeClassifier
 
 from fewlabel.arrays import Array, Floats, Ints, one_hot, softmax
 from fewlabel.auto import settings
@@ -63,6 +62,8 @@ class Forest(Trees, tag="Forest"):
     """Geurts, Ernst and Wehenkel (2006). A leaf holds one vote, however many classes there are."""
 
     def __init__(self, x: Floats, labels: Ints, seed: int) -> None:
+        from sklearn.tree import ExtraTreeClassifier
+
         x, self.classes = np.ascontiguousarray(x, np.float32), int(labels.max()) + 1
         grower = ExtraTreeClassifier(random_state=np.random.RandomState(seed))  # Draws anew.
         trees = []
@@ -86,6 +87,8 @@ class Boosting(Trees, tag="Boosting"):
     """Friedman (2001), with one tree a round for all classes, and a Newton step in each leaf."""
 
     def __init__(self, x: Floats, labels: Ints, seed: int) -> None:
+        from sklearn.tree import DecisionTreeRegressor
+
         x, self.classes = np.ascontiguousarray(x, np.float32), int(labels.max()) + 1
         truth, rng = one_hot(labels, self.classes), np.random.RandomState(seed)
         self.start = np.log(truth.mean(0))

@@ -95,12 +95,14 @@ def _separator_of(names: Collection[str], text: str) -> str | None:
 
 
 def _detect(lines: list[str]) -> str:
-    from clevercsv import Detector
-
     # The detector's time grows with the square of a word's length.
     sample = re.sub(r"([\w.+-]{100})[\w.+-]+", r"\1", "".join(lines))
-    dialect = Detector().detect(sample, delimiters=_SEPARATORS)
-    separator = (dialect and dialect.delimiter) or ","
+    separator = ","
+    if any(rival in sample for rival in _SEPARATORS if rival != separator):
+        from clevercsv import Detector  # It takes a tenth of a small fit to load.
+
+        dialect = Detector().detect(sample, delimiters=_SEPARATORS)
+        separator = (dialect and dialect.delimiter) or separator
     # Under a one-word header, lines that split unevenly are sentences with commas in them.
     widths = [len(row) for row in csv.reader(lines, delimiter=separator)]
     if len(widths) > 2 and widths[0] == 1 and widths[1] and len(lines[0].split()) == 1:

@@ -26,6 +26,8 @@ _CODE_PAGES = (
     "gb18030 big5hkscs cp932 shift_jis_2004 euc_jis_2004 iso2022_jp_2 cp949 euc_kr "
     "mac-roman koi8-r koi8-u iso8859-2 iso8859-5 iso8859-7 cp850 cp866"
 )
+_PLAIN_ASCII = re.compile(rb"[ -~\t\r\n]+")
+"""With no control codes, which would show UTF-16, ISO 2022 or a file that is no text."""
 _SURE, _FAIRLY_SURE, _CLEAR_LEAD = 0.1, 0.04, 1.5
 """The score that chardet's guess needs; or a lower one, with this lead over any other reading.
 On 81 small tables in old code pages, no wrong guess passed."""
@@ -125,6 +127,8 @@ def mark_as_utf8(file: Path) -> None:
 
 def _detect(file: TableFile, sample: bytes) -> str:
     """chardet's guess, if it is sure, or if the text then reads as in the commonest code page."""
+    if _PLAIN_ASCII.fullmatch(sample):
+        return "ascii"
     import chardet
 
     candidates = f"{_UNICODE} {file.code_page or _CODE_PAGES}".split()
