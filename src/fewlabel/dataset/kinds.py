@@ -1,6 +1,7 @@
 """What each column of a table holds."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection
 
 import numpy as np
@@ -12,7 +13,7 @@ from fewlabel.dataset.schema import Kind
 from fewlabel.errors import warn
 from fewlabel.io.images import IMAGE_SUFFIXES
 from fewlabel.io.parsing.categories import listed
-from fewlabel.io.parsing.cells import NO_VALUE, as_text, map_distinct, spelling_key
+from fewlabel.io.parsing.cells import NO_VALUE, as_text, distinct, spelling_key
 from fewlabel.io.parsing.dates import holds_dates_as_numbers, looks_like_date
 from fewlabel.io.parsing.identifiers import (
     is_named_as_id,
@@ -25,7 +26,8 @@ from fewlabel.io.parsing.patterns import are_patterns
 from fewlabel.io.parsing.units import Measure, currencies
 from fewlabel.io.parsing.values import CASE_SENSITIVE
 
-_UNSPACED_LETTER = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
+_UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_NO_VALUE, _DIGIT, _LIST_MARK = re.compile(NO_VALUE), re.compile(r"\d"), re.compile("[,;|]")
 _ALLELES = re.compile(r"(?:([a-z])[/|]?\1[ /]?)+")
 _SAMPLE_SIZE = 1000
 MOST_BANDS = 12
@@ -89,18 +91,23 @@ def _by_the_labels(column: pd.Series, kind: Kind, codes: Ints) -> Kind:
     text = as_text(column)
     if kind != "category":
         names, rows = text[text != ""], (text != "").to_numpy()
-        if _words(_sample(names)) >= PHRASE or names.duplicated(keep=False).mean() < REPEATED:
+        if (
+            _words(_sample(names).tolist()) >= PHRASE
+            or names.duplicated(keep=False).mean() < REPEATED
+        ):
             return kind
         return "category" if relevance.labels_cover(names.to_numpy(), codes[rows]) else kind
-    keys, spellings = _spellings(text)
-    has_variants = spellings.nunique() > keys.nunique()
-    tells = has_variants and relevance.spelling_tells(spellings.to_numpy(), keys.to_numpy(), codes)
-    return CASE_SENSITIVE if tells else kind
+    places, values = distinct(text)
+    keys, spellings = _spellings(values)
+    if len(set(spellings)) == len(set(keys)):
+        return kind
+    by_row = np.array([spellings, keys], object)[:, places]
+    return CASE_SENSITIVE if relevance.spelling_tells(by_row[0], by_row[1], codes) else kind
 
 
-def _spellings(text: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Each cell in one spelling: without its letter case, and with it."""
-    return map_distinct(text, spelling_key), map_distinct(text, lambda t: spelling_key(t, True))
+def _spellings(values: Collection[str]) -> tuple[list[str], list[str]]:
+    """Each value in one spelling: without its letter case, and with it."""
+    return list(map(spelling_key, values)), [spelling_key(value, True) for value in values]
 
 
 def _numbers(column: pd.Series) -> Floats:
@@ -111,7 +118,7 @@ def _numbers(column: pd.Series) -> Floats:
 
 def column_kind(column: pd.Series) -> Kind | None:
     """What a column holds, or None if it is empty."""
-    if column.head(1).isna().all() and column.isna().all():
+    if column.array[:1].isna().all() and column.isna().all():
         return None
     if holds_dates_as_numbers(column):
         return "date"
@@ -123,32 +130,38 @@ def column_kind(column: pd.Series) -> Kind | None:
     declared = isinstance(column.dtype, pd.CategoricalDtype)
     if not declared and (plain := plain_floats(sample)) is not None and np.isfinite(plain).any():
         return "number"
-    text = as_text(column)
-    sample = _sample(text[~text.str.fullmatch(NO_VALUE)])
-    if sample.empty:
-        return "category" if text.nunique() > 1 else None
-    measure = Measure(takes_ranges=sample.nunique() > MOST_BANDS, takes_any_currency=True)
-    if not declared and _mostly(sample, ~np.isnan(read_numbers(sample, measure))):
-        shares = currencies(sample).replace("", None).value_counts(normalize=True)
-        return "money" if shares.iloc[1:].sum() >= STRAY_CURRENCY else "number"
-    if _mostly(sample, looks_like_date(sample)):
-        return "date"
-    if are_image_paths(sample):
+    # In a wide table, plain Python on the distinct values is far quicker than calls of pandas.
+    if any(map(_NO_VALUE.fullmatch, counts := Counter(sample.tolist()))) or not counts:
+        text = as_text(column)
+        sample = _sample(text[~text.str.fullmatch(NO_VALUE)])
+        if not (counts := Counter(sample.tolist())):
+            return "category" if text.nunique() > 1 else None
+    if any(map(_DIGIT.search, counts)) and (kind := _number_or_date(sample, declared)):
+        return kind
+    if are_image_paths(counts):
         return "image"
     may_be_amounts = not (declared or is_named_as_id(str(column.name), len(column)))
-    if may_be_amounts and are_patterns(sample, MOST_BANDS):
+    if may_be_amounts and len(counts) > MOST_BANDS and are_patterns(sample, MOST_BANDS):
         return "pattern"
-    if _are_lists(sample):
+    if _are_lists(counts):
         return "list"
-    if _is_free_text(sample):
+    if _is_free_text(counts):
         return "text"
-    return CASE_SENSITIVE if _are_genotypes(sample) else "category"
+    return CASE_SENSITIVE if _are_genotypes(counts) else "category"
 
 
-def are_image_paths(text: pd.Series) -> bool:
-    filled = text[text != ""]
-    is_path = filled.str.lower().str.endswith(IMAGE_SUFFIXES) & ~filled.str.contains("://")
-    return bool(is_path.mean() >= 0.8)
+def _number_or_date(sample: pd.Series, is_declared_category: bool) -> Kind | None:
+    measure = Measure(takes_ranges=sample.nunique() > MOST_BANDS, takes_any_currency=True)
+    if not is_declared_category and _mostly(sample, ~np.isnan(read_numbers(sample, measure))):
+        shares = currencies(sample).replace("", None).value_counts(normalize=True)
+        return "money" if shares.iloc[1:].sum() >= STRAY_CURRENCY else "number"
+    return "date" if _mostly(sample, looks_like_date(sample)) else None
+
+
+def are_image_paths(counts: Counter[str]) -> bool:
+    """`counts` says how many cells have each text."""
+    paths = (text for text in counts if text.lower().endswith(IMAGE_SUFFIXES) and "://" not in text)
+    return sum(counts[path] for path in paths) >= max(1, 0.8 * (counts.total() - counts[""]))
 
 
 def _sample(column: pd.Series) -> pd.Series:
@@ -163,33 +176,35 @@ def _mostly(text: pd.Series, fits: Mask) -> bool:
     return bool(fits.mean() >= 0.8 and text[fits].nunique() >= 3 * text[~fits].nunique())
 
 
-def _are_lists(text: pd.Series) -> bool:
-    """Whether the cells combine a few short values in many ways, as `red; blue` does."""
-    distinct = text.drop_duplicates()
-    if distinct.str.contains("[,;|]").mean() < 0.5:
+def _are_lists(values: Collection[str]) -> bool:
+    """Whether the values combine a few short ones in many ways, as `red; blue` does."""
+    if _share_with(_LIST_MARK, values) < 0.5:
         return False
-    parts = pd.Series(list({part for cell in distinct for part in listed(cell)}), dtype=text.dtype)
-    return 0 < len(parts) <= min(MOST_LISTED, len(distinct) / 2) and _words(parts) < PHRASE
+    parts = {part for value in values for part in listed(value)}
+    return 0 < len(parts) <= min(MOST_LISTED, len(values) / 2) and _words(parts) < PHRASE
 
 
-def _are_genotypes(text: pd.Series) -> bool:
+def _are_genotypes(values: Collection[str]) -> bool:
     """`AA`, `Aa` and `aa` are no word in three spellings."""
-    keys, spellings = _spellings(text.drop_duplicates())
-    return spellings.nunique() > keys.nunique() and all(map(_ALLELES.fullmatch, keys))
+    keys, spellings = _spellings(values)
+    return len(set(spellings)) > len(set(keys)) and all(map(_ALLELES.fullmatch, keys))
 
 
-def _words(text: pd.Series) -> float:
-    """In an average cell. Chinese, Japanese and Thai words have no spaces, and some 2 letters."""
-    return float((text.str.count(r"\S+") + text.str.count(_UNSPACED_LETTER) // 2).mean())
+def _words(texts: Collection[str]) -> float:
+    """In an average text. Chinese, Japanese and Thai words have no spaces, and some 2 letters."""
+    counts = [len(text.split()) + len(_UNSPACED_LETTER.findall(text)) // 2 for text in texts]
+    return sum(counts) / max(len(counts), 1)
 
 
-def _is_free_text(text: pd.Series) -> bool:
-    distinct = text.drop_duplicates()
-    words = _words(distinct)
-    seldom_repeats = len(distinct) > len(text) / 2
+def _share_with(pattern: re.Pattern[str], values: Collection[str]) -> float:
+    return sum(1 for value in values if pattern.search(value)) / len(values)
+
+
+def _is_free_text(counts: Counter[str]) -> bool:
+    words, seldom_repeats = _words(counts), len(counts) > counts.total() / 2
     if words >= 2:
-        return bool(words >= PHRASE or seldom_repeats or len(distinct) > 100)
-    return seldom_repeats and len(distinct) > 20 and distinct.str.contains(r"\d").mean() < 0.5
+        return words >= PHRASE or seldom_repeats or len(counts) > 100
+    return seldom_repeats and len(counts) > 20 and _share_with(_DIGIT, counts) < 0.5
 
 
 def is_identifier(column: pd.Series, kind: Kind | None) -> bool:
@@ -197,12 +212,14 @@ def is_identifier(column: pd.Series, kind: Kind | None) -> bool:
     if kind not in ("number", "category", "text") or column.dtype.kind == "m":
         return False
     name = str(column.name)
+    # The first cells settle most columns: those with many repeats, or with fractions.
+    first = [cell for cell in as_text(column.iloc[:50]).tolist() if cell or kind == "number"]
+    if len(set(first)) < len(first) / 2:
+        return False
     if kind != "number":
         text = as_text(column)
         return names_the_rows(name, text[text != ""])
-    # The first cells settle most columns: those with fractions or many repeats.
-    first = as_text(column.head(50)).tolist()
-    if len(set(first)) < len(first) / 2 or any(re.search(r"\.\d*[1-9]", cell) for cell in first):
+    if any(re.search(r"\.\d*[1-9]", cell) for cell in first):
         return False
     values = _numbers(column)
     values = values[np.isfinite(values)]

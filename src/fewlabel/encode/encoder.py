@@ -243,7 +243,9 @@ class Encoder(Stored, tag="Encoder"):
             cure = "Use fewer items at a time, or leave out columns: first any of many categories."
             require_memory(needed, f"Encoding {count:,} items", cure)
         rows = items.iloc if isinstance(items, pd.DataFrame) else items
-        return stack_blocks(lambda part: self._plain_rows(rows[part]), blocks(count, width))
+        # Each category is begun anew for each block, so even wide blocks get some hundred rows.
+        parts = blocks(count, min(width, WIDEST_DENSE) if self.categories else width)
+        return stack_blocks(lambda part: self._plain_rows(rows[part]), parts)
 
     def _plain_width(self) -> int:
         numbers = len(self.numbers.centre) + len(self.numbers.often_blank) if self.numbers else 0

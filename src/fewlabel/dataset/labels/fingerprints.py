@@ -3,6 +3,7 @@
 Label logs and records hold these fingerprints, so a change here needs a new version of both.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ import pandas as pd
 from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.dataset.kinds import are_image_paths
 from fewlabel.io.file_names import on_disk
-from fewlabel.io.parsing.cells import as_text, as_texts, cell_text
+from fewlabel.io.parsing.cells import as_text, as_texts, cell_text, map_columns
 from fewlabel.io.table import Table
 from fewlabel.store.digests import digest
 
@@ -29,8 +30,6 @@ DIGITS = 6
 """Of a fraction. A spreadsheet saves no more of a small one."""
 ENOUGH_BITS, MOST_COLUMNS, SAMPLE_ROWS = 48, 100, 1000
 """Columns with this much entropy tell billions of rows apart."""
-FEW_ROWS = 100
-"""For so few, starting on a column takes longer than its cells, and a key press may be waiting."""
 FIRST_BYTES = 2**16
 """With its size, these tell a photo from any other."""
 
@@ -68,7 +67,8 @@ class Items:
         if not (self.folder and isinstance(self.content, pd.DataFrame)):
             return []
         texts = self.content.head(SAMPLE_ROWS).select_dtypes(exclude="number")
-        return [name for name, cells in texts.items() if are_image_paths(as_text(cells))]
+        columns = map_columns(texts, pd.Series.tolist)
+        return [name for name, cells in columns.items() if are_image_paths(Counter(cells))]
 
     @cached_property
     def telling_columns(self) -> list[str]:
@@ -76,7 +76,7 @@ class Items:
         if len(self.columns) < 2:
             return self.columns
         rows = np.arange(0, len(self.ids), 1 + len(self.ids) // SAMPLE_ROWS)
-        bits = self.fingerprints(self.columns, rows).apply(_entropy)
+        bits = self.fingerprints(self.columns, rows).apply(_entropy, raw=True)
         bits = bits.sort_values(ascending=False, kind="stable").head(MOST_COLUMNS)
         is_needed = (bits.cumsum() - bits < ENOUGH_BITS) | (bits.index == CONTENT)
         return list(bits.index[is_needed])
@@ -84,7 +84,7 @@ class Items:
     def fingerprints(self, columns: Iterable[str], rows: Ints | None = None) -> pd.DataFrame:
         rows = np.arange(len(self.ids)) if rows is None else rows
         columns = list(columns)
-        found = self._of_texts_at_once(columns, rows) if len(rows) <= FEW_ROWS else {}
+        found = self._of_texts(columns, rows)
         every = {n: found[n] if n in found else self._fingerprints(n, rows) for n in columns}
         return pd.DataFrame(every, range(len(rows)), dtype=np.uint32)
 
@@ -108,15 +108,13 @@ class Items:
         left_out = {self.label_column, *self.added}
         return [column.array for name, column in cells.items() if name not in left_out]
 
-    def _of_texts_at_once(self, columns: list[str], rows: Ints) -> dict[str, Array]:
+    def _of_texts(self, columns: list[str], rows: Ints) -> dict[str, Array]:
         if not isinstance(cells := self.content, pd.DataFrame):
             return {}
-        own = (name for name in columns if name not in (CONTENT, OLD_DIGEST))
-        texts = {n: as_text(cells[n].iloc[rows]) for n in own if cells[n].dtype.kind != "f"}
-        if not texts:
-            return {}
-        hashes = of_cells(pd.concat(texts.values(), ignore_index=True))
-        return dict(zip(texts, hashes.reshape(len(texts), len(rows)), strict=True))
+        own = cells[[name for name in dict.fromkeys(columns) if name not in (CONTENT, OLD_DIGEST)]]
+        return map_columns(
+            own.loc[:, [kind.kind != "f" for kind in own.dtypes]].iloc[rows], of_cells
+        )
 
     def _fingerprints(self, name: str, rows: Ints) -> Array | list[int]:
         if name == OLD_DIGEST:
@@ -182,6 +180,6 @@ def _of_photos(folder: Path, paths: Iterable[str]) -> int:
     return crc32(ascii(known).encode())
 
 
-def _entropy(values: pd.Series) -> float:
-    shares = values.value_counts(normalize=True).to_numpy()
+def _entropy(values: Array) -> float:
+    shares = np.sort(np.unique_counts(values).counts) / len(values)
     return float(-shares @ np.log2(shares))

@@ -24,9 +24,9 @@ import pandas as pd
 from fewlabel.dataset.columns import how_to_keep
 from fewlabel.dataset.kinds import column_kind
 from fewlabel.dataset.leaks.chance import random_elsewhere
-from fewlabel.dataset.leaks.evidence import Evidence
+from fewlabel.dataset.leaks.evidence import GLANCE, Evidence
 from fewlabel.dataset.leaks.tags import find_tags, without_tags
-from fewlabel.dataset.leaks.values import copied_label, placeholder
+from fewlabel.dataset.leaks.values import copied_label, has_scarce_values, placeholder
 from fewlabel.errors import InputError
 from fewlabel.io.parsing.cells import as_text
 from fewlabel.labels import as_labels, is_labeled
@@ -70,8 +70,10 @@ def find_leaks(
     if known.sum() < 2 or known.all() or table.empty:
         return leaks
     evidence = Evidence(table, as_labels(y), known)
-    for name, column in table.drop(columns=list(keep)).items():
-        fault = placeholder(column, evidence) or copied_label(column, evidence)
+    for name, cells in table.iloc[np.r_[evidence.labeled, evidence.unlabeled[:GLANCE]]].items():
+        if name in keep or not has_scarce_values(cells, len(evidence.labeled)):
+            continue
+        fault = placeholder(column := table[name], evidence) or copied_label(column, evidence)
         if not fault and (tags := find_tags(column, evidence)):
             fault = _untag(column, tags, evidence, leaks)
         if fault:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from fewlabel.arrays import Floats, Ints
 from fewlabel.dataset.leaks.evidence import Evidence
-from fewlabel.io.parsing.cells import as_text
+from fewlabel.io.parsing.cells import as_text, distinct
 from fewlabel.io.parsing.numbers import plain_floats
 
 MOST_ROWS, MOST_COLUMNS, MOST_DRAWN = 1000, 100, 20_000
@@ -21,19 +21,22 @@ MORE_UNLABELED = 5
 
 def random_elsewhere(table: pd.DataFrame, evidence: Evidence) -> list[Any]:
     """The columns that match the labels, but have nothing to do with the rest elsewhere."""
-    suspects = [name for name, column in table.items() if _matches_the_labels(column, evidence)]
-    others = table.drop(columns=suspects).iloc[:, :MOST_COLUMNS]
-    if not suspects or others.empty:
+    given = table.iloc[evidence.labeled]
+    suspects = [name for name, cells in given.items() if _matches_the_labels(cells, evidence)]
+    if not suspects:
         return []
-    distinct = np.flatnonzero(~evidence.is_repeat)[: MOST_ROWS // MORE_UNLABELED]
-    if not _are_alike(others.iloc[evidence.labeled[distinct]], evidence.codes[distinct], 1000):
+    others = table.drop(columns=suspects).iloc[:, :MOST_COLUMNS]
+    if others.empty:
+        return []
+    once = np.flatnonzero(~evidence.is_repeat)[: MOST_ROWS // MORE_UNLABELED]
+    if not _are_alike(others.iloc[evidence.labeled[once]], evidence.codes[once], 1000):
         return []
     leaks = []
     for name in suspects:
         rows, guesses = _guesses(table[name], evidence)
         counts = np.bincount(guesses, minlength=len(evidence.sizes))
         is_enough = counts >= MORE_UNLABELED * np.bincount(
-            evidence.codes[distinct], minlength=len(counts)
+            evidence.codes[once], minlength=len(counts)
         )
         if is_enough.mean() > 0.8 and not _are_alike(others.iloc[rows], guesses, 30):
             leaks.append(name)
@@ -45,12 +48,12 @@ def _ordered(cells: pd.Series) -> Floats:
     if cells.dtype.kind in "biuf":
         return cells.to_numpy(float, na_value=np.nan)
     numbers = plain_floats(text := as_text(cells))
-    return pd.factorize(text)[0].astype(float) if numbers is None else numbers
+    return distinct(text)[0].astype(float) if numbers is None else numbers
 
 
-def _matches_the_labels(column: pd.Series, evidence: Evidence) -> bool:
-    """Whether sorting by this column sorts the classes, beyond chance."""
-    codes = evidence.codes[np.argsort(_ordered(column.iloc[evidence.labeled]), kind="stable")]
+def _matches_the_labels(given: pd.Series, evidence: Evidence) -> bool:
+    """Whether sorting by these cells of the labelled rows sorts the classes, beyond chance."""
+    codes = evidence.codes[np.argsort(_ordered(given), kind="stable")]
     repeated = codes[1:][codes[1:] == codes[:-1]]
     luck = np.log(evidence.sizes[repeated] / len(codes)).sum()
     return bool(len(repeated) >= 0.95 * len(codes) - len(evidence.sizes) and luck < np.log(0.005))

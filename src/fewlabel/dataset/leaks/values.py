@@ -15,6 +15,19 @@ from fewlabel.labels import BLANK_CELLS, UNLABELED_WORDS, USUAL_MARKS
 
 _NOT_YET = {*BLANK_CELLS, *USUAL_MARKS, *UNLABELED_WORDS, "pending", "tbd", "todo", "unchecked"}
 _FEW_VALUES = 5
+_SELDOM = 0.1
+"""Twice the largest share of the unlabelled rows that a leak may have, since it is of a sample."""
+
+
+def has_scarce_values(cells: pd.Series, labeled: int) -> bool:
+    """Whether the first so many `cells`, those of labelled rows, hold what the others seldom do.
+
+    If not, `Evidence` can find nothing in any value or part of one to be the labelled rows' own.
+    """
+    codes = _factorize(cells)[0]
+    strays = np.bincount(codes[labeled:], minlength=len(codes))[codes[:labeled]]
+    seldom = strays <= _SELDOM * (len(codes) - labeled)
+    return bool((strays <= labeled / 4).sum() > 1 or seldom.mean() > 0.5)
 
 
 def placeholder(column: pd.Series, evidence: Evidence) -> str | None:

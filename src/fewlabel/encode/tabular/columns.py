@@ -6,6 +6,7 @@ import pandas as pd
 from fewlabel.arrays import Array, Floats, one_hot
 from fewlabel.encode.reduce import EMBEDDING_VARIANCE
 from fewlabel.io.parsing.categories import one_spelling_of_truths, respelled
+from fewlabel.io.parsing.cells import STR, distinct
 from fewlabel.store.model import Stored
 
 LONG_TAIL_SKEW = 2.0
@@ -123,11 +124,13 @@ class Categories(Stored, tag="Categories"):
     """How many of the last `values` share that column."""
 
     def __init__(self, column: pd.Series) -> None:
-        counts = column.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        codes, values = distinct(column)
+        counts = np.bincount(codes[codes >= 0])
+        ranked = [value for _, value in sorted(zip((-counts).tolist(), values, strict=True))]
         count, repeated = USUAL_CATEGORIES, int((counts > 1).sum())
-        if counts.iloc[:count].sum() < COVERED * counts.sum():
+        if np.sort(counts)[-count:].sum() < COVERED * counts.sum():
             count = max(count, min(MOST_CATEGORIES, MOST_CATEGORY_CELLS // len(column), repeated))
-        self.values = one_spelling_of_truths(counts.index[: max(count, repeated)].tolist())
+        self.values = one_spelling_of_truths(ranked[: max(count, repeated)])
         self.numbered = max(0, len(self.values) - count)
 
     @property
@@ -135,7 +138,10 @@ class Categories(Stored, tag="Categories"):
         return len(self.values) - max(0, self.numbered - 1)
 
     def __call__(self, column: pd.Series) -> Floats:
-        codes = pd.Index(self.values).get_indexer(respelled(column, self.values))
+        places, (codes, values) = {v: at for at, v in enumerate(self.values)}, distinct(column)
+        if not all(value in places for value in values):
+            values = respelled(pd.Series(values, dtype=STR), self.values).tolist()
+        codes = np.array([*(places.get(value, -1) for value in values), -1])[codes]
         cells = one_hot(codes, self.width)
         if self.numbered:
             cells[:, -1] = NUMBER_STEP * np.maximum(codes - (self.width - 2), 0)

@@ -21,7 +21,7 @@ from fewlabel.arrays import Mask
 from fewlabel.errors import InputError
 from fewlabel.io.formats.compact import compacted
 from fewlabel.io.formats.dialect import NO_SEPARATOR, find_dialect, read_grids
-from fewlabel.io.formats.formulas import escape_formulas
+from fewlabel.io.formats.formulas import FORMULA_SIGNS, escape_formulas
 from fewlabel.io.formats.text_file import TextFile, open_text
 from fewlabel.io.layout.grid import Layout, find_items, without_empty_rows
 from fewlabel.io.limits import check_shape
@@ -224,6 +224,9 @@ def _lines(columns: Iterable[pd.Series], separator: str) -> list[str]:
 def _quote(text: pd.Series, separator: str) -> pd.Series:
     if plain_floats(text) is not None:
         return text
+    letters = "".join(filter(None, pa.array(text.array).to_pylist()))
+    if not any(sign in letters for sign in f'"\n{separator}{FORMULA_SIGNS}'):
+        return text  # A search by pandas takes far longer to start than to finish.
     text = escape_formulas(text)
     needs_quotes = text.str.contains(f'["\r\n{re.escape(separator)}]')
     if not needs_quotes.any():

@@ -4,7 +4,8 @@ import pandas as pd
 
 # Text that already starts with quotes gains one more, so that taking one off restores it.
 # Spreadsheets may trim spaces first, and East Asian ones take the full-width signs too.
-_FORMULA = "^'*[\\x00- \xa0\u3000]*[=+\\-@\t\r\uff1d\uff0b\uff0d\uff20]"
+FORMULA_SIGNS = "-=+@\t\r\uff1d\uff0b\uff0d\uff20"
+_FORMULA = f"^'*[\\x00- \xa0\u3000]*[{FORMULA_SIGNS}]"
 _DIGITS = r"(?:\d+|\d{1,3}(?:[.,' \xa0]\d{2,3})+)(?:[.,]\d*)?|[.,]\d+"
 _SIGNED_NUMBER = rf"'* *[+-][$€£]?(?:{_DIGITS})(?:[eE][+-]?\d+)? ?[%€]? *"
 

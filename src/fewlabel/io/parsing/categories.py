@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from fewlabel.io.parsing.cells import map_distinct, spelling_key
+from fewlabel.io.parsing.cells import distinct, map_distinct, spelling_key
 
 # As people, and spreadsheets in several languages, write them.
 _YES = "1 y t yes true ja oui si sí sì sim wahr vrai verdadero verdadeiro vero waar"
@@ -18,15 +18,15 @@ _AROUND_PARTS = " []{}'\""
 
 def one_spelling_of_truths(values: list[str]) -> list[str]:
     """If all the values mean yes or no, the first spelling of each. Else all of them."""
-    truths = pd.Series([_TRUTHS.get(value.lower()) for value in values], values, dtype=object)
-    return truths.drop_duplicates().index.tolist() if set(truths) == {"0", "1"} else values
+    firsts = {_TRUTHS.get(value.lower()): value for value in reversed(values)}
+    return sorted(firsts.values(), key=values.index) if set(firsts) == {"0", "1"} else values
 
 
 def respelled(column: pd.Series, known: Collection[str]) -> pd.Series:
     """With the `known` value for each other spelling of one: `007` for `7`, `yes` for `TRUE`."""
-    is_new = column.notna() & ~column.isin(known)
-    if not is_new.any():
+    if set(known).issuperset(distinct(column)[1]):
         return column
+    is_new = column.notna() & ~column.isin(known)
     is_yes_or_no = all(value.lower() in _TRUTHS for value in known)
 
     def meaning(value: str) -> str:

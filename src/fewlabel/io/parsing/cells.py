@@ -6,13 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import datetime, time
 from decimal import Decimal
+from itertools import batched
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabel.arrays import Floats
+from fewlabel.arrays import Floats, Ints
 
 STR = pd.StringDtype("pyarrow", np.nan)
 """pandas' `str`, held by Arrow whatever the caller's options say."""
@@ -27,6 +29,7 @@ _FULL_STOP = re.compile(r"(?<=[a-z]{2})\.$")
 # Three zeros are left alone: 1.000 and 1,000 may be a thousand.
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))[.,](?:00?|0{4,})")
 _EXPONENT_FORM = re.compile(r"-?\d\.\d+e\+0\d")
+_CELLS_AT_ONCE = 2**16
 _FRACTIONS = (float, np.floating, Decimal, bool)
 
 
@@ -45,17 +48,44 @@ def cell_text(value: object) -> str:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Any column as trimmed text, with "" where a cell is missing."""
+    return pd.Series(_trimmed(_in_arrow(column)), column.index, name=column.name, copy=False)
+
+
+def _in_arrow(column: pd.Series) -> pa.Array:
+    """Arrow's own calls are far quicker to start, which counts in a table of many columns."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return pa.array(column.array, pa.large_string())
     if column.dtype == float and _are_whole(column.dropna().to_numpy()):
         column = column.astype("Int64")  # Many times faster than a cell at a time.
     if column.dtype.kind in "iu":
-        text = pa.array(column.array).cast(pa.large_string())
-    elif isinstance(column.dtype, pd.StringDtype):
-        text = pa.array(column.array, pa.large_string())
-    else:
-        text = pa.array(column.astype(object).map(cell_text, na_action="ignore").astype(STR))
-    # Arrow's own calls are far quicker to start, which counts in a table of many columns.
-    trimmed = pc.utf8_trim_whitespace(text.fill_null("") if text.null_count else text)
-    return pd.Series(pd.array(trimmed, STR), column.index, name=column.name, copy=False)
+        return pa.array(column.array).cast(pa.large_string())
+    return pa.array(column.astype(object).map(cell_text, na_action="ignore").astype(STR))
+
+
+def _trimmed(text: pa.Array) -> pd.api.extensions.ExtensionArray:
+    return pd.array(pc.utf8_trim_whitespace(text.fill_null("") if text.null_count else text), STR)
+
+
+def map_columns(table: pd.DataFrame, function: Callable[[pd.Series], Any]) -> dict[Any, Any]:
+    """For each column, the array that `function` makes of its text, cell by cell.
+
+    Short columns are given to it end to end, since a call takes longer than their cells do.
+    """
+    rows, mapped = len(table), {}
+    for batch in batched(table.items(), 1 + _CELLS_AT_ONCE // max(rows, 1), strict=False):
+        cells = pa.chunked_array([_in_arrow(column) for _, column in batch], pa.large_string())
+        result = function(pd.Series(_trimmed(cells.combine_chunks())))
+        mapped |= {name: result[at * rows : (at + 1) * rows] for at, (name, _) in enumerate(batch)}
+    return mapped
+
+
+def distinct(text: pd.Series) -> tuple[Ints, list[str]]:
+    """Each cell's place among the distinct values, or -1 if it is missing; and those values."""
+    coded = (
+        pa.chunked_array([_in_arrow(text)], pa.large_string()).combine_chunks().dictionary_encode()
+    )
+    places = coded.indices.fill_null(-1) if coded.null_count else coded.indices
+    return places.to_numpy(), coded.dictionary.to_pylist()
 
 
 def as_texts(rows: pd.DataFrame) -> pd.DataFrame:
@@ -94,8 +124,8 @@ def typed_text(column: pd.Series) -> pd.Series:
 
 def map_distinct(text: pd.Series, function: Callable[[str], str | None]) -> pd.Series:
     """`text.map(function)`, calling the function once for each distinct value."""
-    codes, distinct = pd.factorize(text)
-    mapped = pd.array([function(value) for value in distinct.tolist()], dtype=STR)
+    codes, values = distinct(text)
+    mapped = pd.array(list(map(function, values)), dtype=STR)
     return pd.Series(mapped.take(codes), index=text.index, name=text.name)
 
 

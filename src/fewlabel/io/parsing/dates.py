@@ -58,6 +58,8 @@ _MILLISECONDS = r"\d{12,13}"  # Since 1970, as pandas writes dates in JSON.
 
 def looks_like_date(text: pd.Series) -> Mask:
     """Which cells have the shape of a date."""
+    if not text.str.contains(r"\d\D+\d|\d{4}").any():  # Tidying takes ten times as long.
+        return np.zeros(len(text), bool)
     return (_tidy_dates(text) != "").to_numpy(bool)
 
 

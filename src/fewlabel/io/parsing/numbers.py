@@ -39,6 +39,7 @@ _UNIT = re.compile(r"(?<=\d) (?!(?:k|M|mn|bn|Mio|[mb]illion)$)((?:[^\W\d_]|°)[A
 # With no space before it, any other word may be part of a code: `12b`, `5th`.
 _CLOSE_UNIT = re.compile(r"(?<=\d)(kg|mg|km|cm|mm|ml|lbs?|oz|ms|mph|km/h|kWh?|°[CF])$")
 _UNCLEAR = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+_EMPTY = pa.array([""])
 _USUAL_BLANKS = pa.array(["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "?", "-"])
 _VOTES = 20
 _LONGEST_NUMBER = 60
@@ -89,7 +90,7 @@ class NumberStyle:
 
 def plain_floats(text: pd.Series) -> Floats | None:
     """The column's values if each cell is empty or a number as programs write it, else None."""
-    return _cast(pa.array(text), pa.array([""]))
+    return _cast(pa.array(text.array), _EMPTY)
 
 
 def bare_floats(text: pd.Series, mark: str) -> Floats | None:
@@ -103,9 +104,11 @@ def bare_floats(text: pd.Series, mark: str) -> Floats | None:
 
 def _cast(cells: pa.Array, blanks: pa.Array) -> Floats | None:
     try:
+        if len(cells) and (first := cells[0].as_py()) and first not in blanks.to_pylist():
+            float(first)  # This fails many times sooner than Arrow, in a column of words.
         for part in (cells[:20], cells):  # Failing in full is slow.
             values = pc.cast(pc.if_else(pc.is_in(part, blanks), None, part), pa.float64())
-    except pa.ArrowInvalid:
+    except ValueError:
         return None
     return values.to_numpy(zero_copy_only=False)
 

@@ -10,7 +10,14 @@ import pandas as pd
 
 from fewlabel.arrays import Array, Floats, Mask
 from fewlabel.errors import InputError
-from fewlabel.io.parsing.cells import NO_VALUE, as_text, map_distinct, spelling_key, stored_numbers
+from fewlabel.io.parsing.cells import (
+    NO_VALUE,
+    as_text,
+    map_columns,
+    map_distinct,
+    spelling_key,
+    stored_numbers,
+)
 from fewlabel.io.parsing.dates import DATE_TYPE, read_dates
 from fewlabel.io.parsing.locale import Locale, LocaleEvidence, are_fractions, size_of
 from fewlabel.io.parsing.numbers import read_numbers
@@ -36,8 +43,13 @@ class ValueReader:
 
     def read(self, cells: pd.DataFrame) -> pd.DataFrame:
         """Just the columns that have a kind, in the order of the kinds."""
+        kinds, categories = self.evidence.kinds, {}
+        for kind in ("category", CASE_SENSITIVE):
+            own = cells[[name for name in kinds if kinds[name] == kind]]
+            categories |= map_columns(own, partial(_categories, kind == CASE_SENSITIVE))
         columns = {
-            name: self._values(cells[name], kind) for name, kind in self.evidence.kinds.items()
+            name: categories[name] if name in categories else self._values(cells[name], kind)
+            for name, kind in kinds.items()
         }
         is_small = len(cells) * len(columns) <= _MOST_CELLS_COPIED
         return pd.DataFrame(columns, index=cells.index, copy=is_small)
@@ -83,8 +95,6 @@ class ValueReader:
             return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
         if kind == "date":
             return self._dates(column)
-        if kind in ("category", CASE_SENSITIVE):
-            return map_distinct(as_text(column), partial(_category, kind == CASE_SENSITIVE)).array
         if kind == "text":
             return as_text(column).str.normalize("NFC").str.replace("\xa0", " ").array
         return as_text(column).array
@@ -165,6 +175,9 @@ class ValueReader:
             self._examples.setdefault(name, f"{strays.iloc[0][:40]!r} in row {strays.index[0]}")
 
 
-def _category(keeps_case: bool, text: str) -> str | None:
-    key = spelling_key(text, keeps_case)
-    return None if key in ("", "?") else key
+def _categories(keeps_case: bool, text: pd.Series) -> pd.api.extensions.ExtensionArray:
+    def tidy(value: str) -> str | None:
+        key = spelling_key(value, keeps_case)
+        return None if key in ("", "?") else key
+
+    return map_distinct(text, tidy).array
