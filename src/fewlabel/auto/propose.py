@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, normalize_rows, sharpen
+from fewlabel.auto.models.ridge import LeaveOneOutRidge
 from fewlabel.auto.settings import (
     COMPONENTS,
     NEIGHBORS,
@@ -51,10 +53,15 @@ class Geometry:
     """How the items lie. No label affects it, so the folds share it."""
 
     def __init__(self, x: Floats, is_tabular: bool, device: str = "cpu") -> None:
-        self.is_tabular, self.device = is_tabular, device
+        self.x, self.is_tabular, self.device = x, is_tabular, device
         self.projection = TableProjection(x) if is_tabular else Projection(x, COMPONENTS)
         self.components = self.projection(x)
         self.graph = self.graph_of(self.components)
+
+    @cached_property
+    def ridge(self) -> LeaveOneOutRidge:
+        """On all the columns, and not only the components."""
+        return LeaveOneOutRidge(self.x)
 
     def graph_of(self, points: Floats) -> Graph:
         return _graph_of(points, self.device)

@@ -10,6 +10,7 @@ from fewlabel.auto.learners.learned_distance import (
     LEARNED_DIFFUSION,
     LEARNED_SMOOTHING,
 )
+from fewlabel.auto.learners.linear_head import LINEAR_HEAD
 from fewlabel.auto.learners.mixtures import LearnedMixture, Mixture
 from fewlabel.auto.learners.prototypes import Prototypes
 from fewlabel.auto.learners.supervised import (
@@ -44,6 +45,7 @@ LEARNERS: list[Learner] = [
     Mixture(),
     LearnedMixture(),
     WideMargin(),
+    LINEAR_HEAD,
     Prototypes(),
 ]
 
