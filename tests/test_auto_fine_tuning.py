@@ -73,10 +73,12 @@ def test_many_texts_whose_wording_tells_hard_classes_are_promising(
 
 @pytest.mark.usefixtures("brief")
 def test_the_saved_model_encodes_as_training_did(tmp_path, monkeypatch):
+    monkeypatch.setattr("fewlabel.training.fine_tuning.pooling.SCALE_SPEED", 15)
     items = pd.concat([X, pd.DataFrame({"text": ["the soup was cold, " * 40]})], ignore_index=True)
     model = auto().fit(items, np.r_[Y, -1])
     assert model.weights_[learner.NAME] > 0.9
     assert sum(model.weights_.values()) == pytest.approx(1)
+    assert model.encoder_.embedders["text"].model.pooling.scales.std() > 0.3
     trained = model.encoder_.embedders["text"].model(list(items.text), "cpu")
     model.save(tmp_path / "model")
     monkeypatch.setenv("FEWLABEL_CACHE", str(tmp_path / "empty"))
@@ -133,6 +135,14 @@ def test_even_where_it_is_promising_these_do_not_fine_tune(monkeypatch):
     fewlabel.suggest(X, Y, encoder=ENGLISH_MODEL)
     monkeypatch.setattr(sign, "TOKENS_A_SECOND", {"cpu": 1})
     auto().fit(X, Y)
+
+
+@pytest.mark.usefixtures("shallow_encoders")
+@pytest.mark.parametrize(("seconds", "has_second"), [(None, False), (75.01, False), (80, True)])
+def test_spare_time_buys_a_second_encoder(seconds, has_second):
+    model = AutoClassifier(time_budget=seconds, device="cpu", random_state=0).fit(X, Y)
+    assert bool(model.encoder_.embedders["text"].second) is has_second
+    assert model.score(X, TRUTH) > 0.8
 
 
 def test_a_table_of_numbers_has_nothing_to_fine_tune():

@@ -16,6 +16,7 @@ from fewlabel.auto.saved import DistilledEnsemble
 from fewlabel.auto.settings import FEWEST_NETWORK_SECONDS
 from fewlabel.auto.task import Solution, Task
 from fewlabel.auto.tuned.learner import column_to_tune
+from fewlabel.auto.tuned.sign import spare_seconds
 from fewlabel.dataset.groups import find_group_column
 from fewlabel.diagnostics.assessment import Assessment, assess
 from fewlabel.encode.image.images import KeepImages
@@ -45,7 +46,8 @@ class AutoClassifier(Method):
     time_budget
         Seconds for learning. The learners always run on a sample of some thousands of items. If
         running them on the rest too would pass the budget, the distilled model labels those.
-        Many small images go to `graph-distill`, which trains for all of the budget.
+        Many small images go to `graph-distill`, which trains for all of the budget. Time past 75
+        seconds buys English texts a second encoder.
     use_unlabeled
         False keeps only the learners that work from the labels alone.
     classes
@@ -142,6 +144,9 @@ class AutoClassifier(Method):
     def _takes_images(self) -> KeepImages:
         has_time = (self.time_budget or np.inf) >= FEWEST_NETWORK_SECONDS
         return "many" if self.use_unlabeled and has_time else False
+
+    def _spare_seconds(self) -> float:
+        return spare_seconds(self.time_budget)
 
     def _learn(self, items: Items, x: Array, codes: Ints) -> tuple[Array, Floats]:
         column = column_to_tune(self.encoder_, items, self.use_unlabeled and self.fine_tune)

@@ -47,7 +47,8 @@ class Encoder(Stored, tag="Encoder"):
     texts or images, and for each transformer.
 
     With `keep_images`, items that are small images and nothing else stay as N x C x H x W.
-    `for_names` says that texts will be matched to the names of classes.
+    `for_names` says that texts will be matched to the names of classes. They get a second model
+    for that, or if it takes no more than the `spare_seconds`.
 
     Attributes
     ----------
@@ -70,9 +71,10 @@ class Encoder(Stored, tag="Encoder"):
         scale: bool | str,
         keep_images: KeepImages,
         for_names: bool = False,
+        spare_seconds: float = 0,
     ) -> None:
         self.model, self.scale, self.keep_images = model, scale, keep_images
-        self.for_names = for_names
+        self.for_names, self.spare_seconds = for_names, spare_seconds
         self.columns: list[str] = []
         self.kinds: dict[str, Kind] = {}
         self.locale: Locale | None = None
@@ -214,9 +216,10 @@ class Encoder(Stored, tag="Encoder"):
         model = self.model if isinstance(self.model, str | Path) else None
         if is_image_stack(items) and not own:
             yield UNNAMED_COLUMN, Images(model, self.keep_images, bool(self.scale))
-        for name in self.columns_of("text"):
+        for name in (texts := self.columns_of("text")):
             # One name cannot serve both kinds. Beside photos, texts keep their default model.
-            yield name, Texts(None if self.columns_of("image") else model, self.for_names)
+            named = None if self.columns_of("image") else model
+            yield name, Texts(named, self.for_names, self.spare_seconds / len(texts))
         for name in self.columns_of("image"):
             yield name, Images(model, len(self.kinds) == 1 and self.keep_images)
 

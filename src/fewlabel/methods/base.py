@@ -243,12 +243,16 @@ class Method(Estimator):
         """The classes that need no label, each with its description."""
         return {}
 
+    def _spare_seconds(self) -> float:
+        """What a better encoding may take."""
+        return 0
+
     def _without_leaks(self, items: Any, labels: Array) -> Any:
         return without_leaks(items, labels, self.unlabeled)
 
     def _fit_encoder(self, items: Any, schema: Schema | None) -> Any:
-        for_names = bool(self._declared())
-        self.encoder_ = Encoder(self.encoder, self.scale, self._takes_images(), for_names)
+        for_texts = bool(self._declared()), self._spare_seconds()
+        self.encoder_ = Encoder(self.encoder, self.scale, self._takes_images(), *for_texts)
         return self.encoder_.fit_transform(items, self.device, schema)
 
     def _profile(self, items: Any, x: Any, codes: Ints) -> Profile | None:

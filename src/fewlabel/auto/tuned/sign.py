@@ -43,9 +43,15 @@ def variance_explained(x: Floats, classes: Ints) -> float:
     return float(between / ((centred**2).sum() or 1))
 
 
+def spare_seconds(time_budget: float | None) -> float:
+    """For a second encoder: half of what a budget gives beyond the usual time."""
+    return max(0, (time_budget or 0) - USUAL_SECONDS) / 2
+
+
 def fits_budget(task: Task, column: TunableColumn) -> bool:
     """Most of the time goes into encoding the texts once more."""
-    if (seconds := (task.time_budget or USUAL_SECONDS) - OTHER_SECONDS) <= 0:
+    seconds = (task.time_budget or USUAL_SECONDS) - OTHER_SECONDS
+    if (seconds := seconds - bool(column.texts.second) * spare_seconds(task.time_budget)) <= 0:
         return False
     # These load PyTorch.
     from fewlabel.runtime.devices import find_device

@@ -76,8 +76,8 @@ class Bert(TextNetwork):
         x, real = self._token_vectors(batch)
         if self.pooling is None:
             return (x * real[..., None]).sum(1) / real.sum(1, keepdim=True)
-        query, centre = map(x.new_tensor, astuple(self.pooling))
-        return attention_pooled(x, real, query) - centre
+        query, centre, scales = map(x.new_tensor, astuple(self.pooling))
+        return (attention_pooled(x, real, query) - centre) * scales
 
     @torch.inference_mode()
     def token_vectors(self, texts: Sequence[str], done: Callable[[float], None]) -> list[Floats]:

@@ -15,7 +15,11 @@ CHARACTERS_READ = 20 * LONGEST_TEXT
 
 @dataclass
 class AttentionPooling(Stored, tag="AttentionPooling"):
-    """Tokens weigh as the softmax of their products with `query`. `centre` is then taken off."""
+    """Tokens weigh as the softmax of their products with `query`.
+
+    `centre` is then taken off, and each number multiplied by its one of `scales`.
+    """
 
     query: Floats
     centre: Floats
+    scales: Floats

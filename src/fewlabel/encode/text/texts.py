@@ -32,7 +32,9 @@ if TYPE_CHECKING:
 ENGLISH_MODEL = "intfloat/e5-small-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SECOND_ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-"""Where names stand in for labels it joins the first, since the two misread different names."""
+"""It joins the first where names stand in for labels, or time is spare. The two err differently."""
+CHARACTERS_A_SECOND = 20_000
+"""What that model reads on two slow cores."""
 DEFAULT_MODELS = (ENGLISH_MODEL, MULTILINGUAL_MODEL, SECOND_ENGLISH_MODEL)
 SHARES = {"meaning": 0.66, "letters": 0.24, "words": 0.1}
 """Each view's share of the vector's variance."""
@@ -120,13 +122,16 @@ def _key(text: str) -> bytes:
 class Texts(Stored, tag="Texts"):
     second: TextModel | None = None
 
-    def __init__(self, model: str | Path | None, for_names: bool = False) -> None:
-        self.model_name, self.for_names = model, for_names
+    def __init__(
+        self, model: str | Path | None, for_names: bool = False, spare_seconds: float = 0
+    ) -> None:
+        self.model_name, self.for_names, self.spare_seconds = model, for_names, spare_seconds
 
     def fit_transform(self, texts: Sequence[str], device: str) -> Floats:
         default = ENGLISH_MODEL if is_english(texts) else MULTILINGUAL_MODEL
         self.model = TextModel(self.model_name or default)
-        if self.for_names and not self.model_name and default == ENGLISH_MODEL:
+        has_time = sum(map(len, texts)) < CHARACTERS_A_SECOND * self.spare_seconds
+        if (self.for_names or has_time) and not self.model_name and default == ENGLISH_MODEL:
             self.second = TextModel(SECOND_ENGLISH_MODEL)
         meanings = self._meanings(texts, device)
         rows = sample_rows(np.arange(len(texts)))

@@ -14,6 +14,8 @@ SCALE = 7.0
 """Of the cosines. The network cannot become sure, so it keeps pulling each class together."""
 PROTOTYPE_SPEED = 5
 """They start this much shorter than 1, so that Adam's steps turn them this much faster."""
+SCALE_SPEED = 3
+"""Of the logarithms of the numbers' scales. At 8, half of their gain is lost."""
 TEXTS_AT_ONCE = 128
 """So many of like length stay in the processor's cache."""
 
@@ -42,7 +44,7 @@ class Tokens:
 
 
 class PoolingNetwork(nn.Module):
-    """Attention pooling, and logits from the cosine to each class's prototype.
+    """Attention pooling, a scale for each number, and logits from the cosine to each prototype.
 
     It starts as the plain mean, with the prototypes at the means of the labelled texts.
     """
@@ -51,6 +53,7 @@ class PoolingNetwork(nn.Module):
         super().__init__()
         self.tokens = tokens
         self.query = nn.Parameter(torch.zeros(len(tokens.centre)))
+        self.log_scales = nn.Parameter(torch.zeros(len(tokens.centre)))
         labeled = (
             torch.from_numpy(np.flatnonzero(codes == code)) for code in range(codes.max() + 1)
         )
@@ -64,7 +67,11 @@ class PoolingNetwork(nn.Module):
         return SCALE * embeddings @ functional.normalize(self.prototypes).T
 
     def embed(self, batch: Tensor) -> Tensor:
-        return functional.normalize(attention_pooled(batch[..., 1:], batch[..., 0], self.query))
+        pooled = attention_pooled(batch[..., 1:], batch[..., 0], self.query)
+        return functional.normalize(pooled * self.scales())
+
+    def scales(self) -> Tensor:
+        return (SCALE_SPEED * self.log_scales).exp()
 
     @torch.no_grad()
     def embed_rows(self, rows: Tensor) -> Tensor:
@@ -75,4 +82,4 @@ class PoolingNetwork(nn.Module):
     def pooling(self) -> AttentionPooling:
         """For the encoder's own vectors, which are neither centred nor scaled."""
         query = self.query.numpy(force=True) / self.tokens.deviation
-        return AttentionPooling(query, self.tokens.centre)
+        return AttentionPooling(query, self.tokens.centre, self.scales().numpy(force=True))
