@@ -1,6 +1,8 @@
 """Names for the kinds of array that pass between layers, and small operations on them."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -26,9 +28,12 @@ def normalize_rows(scores: Floats) -> Floats:
 
 def softmax(logits: Floats) -> Floats:
     """Over the last axis. The floor keeps out subnormal numbers, which slow a CPU a hundredfold."""
-    shifted = logits - row_maxima(logits)[..., None]
-    weights = np.exp(np.maximum(shifted, -40)) * (shifted > -40)
-    return weights / _row_sums(weights)
+    weights = np.subtract(logits, row_maxima(logits)[..., None], dtype=np.result_type(logits, 1.0))
+    is_above = weights > -40
+    np.exp(np.maximum(weights, -40, out=weights), out=weights)
+    weights *= is_above
+    weights /= _row_sums(weights)
+    return weights
 
 
 def row_maxima(x: Floats) -> Floats:
@@ -46,8 +51,14 @@ def sharpen(probabilities: Floats, power: float) -> Floats:
 
 
 def power_for(probabilities: Floats, confidence: float, powers: list[float]) -> float:
-    """The one of `powers` that sharpens the rows to the mean confidence nearest to this."""
-    return min(powers, key=lambda p: abs(sharpen(probabilities, p).max(1).mean() - confidence))
+    """The one of the rising `powers` that sharpens the rows to the nearest mean confidence."""
+
+    @cache
+    def excess(power: float) -> float:
+        return float(sharpen(probabilities, power).max(1).mean() - confidence)
+
+    above = bisect_left(powers, 0, key=excess)
+    return min(powers[max(above - 1, 0) : above + 1], key=lambda power: abs(excess(power)))
 
 
 def squared_distances(x: Floats, points: Floats) -> Floats:

@@ -1,5 +1,7 @@
 """From the blend to calibrated probabilities that add up to the class sizes, and a decision."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, normalize_rows, sharpen
@@ -13,6 +15,16 @@ from fewlabel.diagnostics.folds import Folds
 from fewlabel.encode.reduce import sample_rows
 from fewlabel.labels import UNLABELED
 from fewlabel.store.model import Stored
+
+
+class Scaling(NamedTuple):
+    """p -> normalised(factors p^power)."""
+
+    power: float
+    factors: Floats
+
+    def __call__(self, blend: Floats) -> Floats:
+        return normalize_rows(sharpen(blend, self.power) * self.factors.astype(blend.dtype))
 
 
 class Finish(Stored, tag="Finish"):
@@ -33,26 +45,20 @@ class Finish(Stored, tag="Finish"):
 
     def __init__(self, trial: Trial, task: Task, tried: Ints) -> None:
         """`tried` are the rows of the `task` that the `trial` ran on."""
-        folds, guesses = trial.folds, trial.held_out_blend
+        folds, guesses = trial.folds, trial.held_out_blend.astype(np.float32)
         pool = trial.blend[task.codes[tried] == UNLABELED]
-        self.factors: Floats = np.ones(task.classes)
-        self.sizes: Floats | None = None
         self.favors_rare, importance = task.favor_rare and task.use_unlabeled, trial.importance
-
-        def sharpened(power: float) -> Floats:
-            self._set_power(power, sample_rows(pool, POWER_ROWS))
-            return self._sized(guesses)
-
-        at_first = sharpened(likeliest_power(sharpened, folds.truth, importance))
-        held_out = folds.outcome(at_first, trial.baseline.held_out, self._sized(trial.blend))
+        scaling = _likeliest_scaling(guesses, folds.truth, importance, pool, None)
+        held_out = folds.outcome(scaling(guesses), trial.baseline.held_out, scaling(trial.blend))
+        self.sizes: Floats | None = None
         if task.use_unlabeled and len(pool) >= FEWEST_COUNTED:
             in_task = held_out._replace(rows=tried[held_out.rows])
-            self.sizes = estimate_sizes(in_task, task, self._sized(pool))
+            self.sizes = estimate_sizes(in_task, task, scaling(pool))
             importance = _weighted_to(self.sizes, folds)
-            at_first = sharpened(likeliest_power(sharpened, folds.truth, importance))
-        calibration = Calibration(at_first, folds.truth, importance)
+            scaling = _likeliest_scaling(guesses, folds.truth, importance, pool, self.sizes)
+        calibration = Calibration(scaling(guesses), folds.truth, importance)
         self.doubt = calibration.doubt
-        self._set_power(self.power * calibration.power, pool)
+        self.power, self.factors = _to_sizes(scaling.power * calibration.power, pool, self.sizes)
         self._weigh_classes(pool if len(pool) >= FEWEST_COUNTED else np.r_[pool, guesses])
         self.held_out = held_out._replace(
             guesses=self.probabilities(guesses),
@@ -64,12 +70,13 @@ class Finish(Stored, tag="Finish"):
         """Keep to the same sizes with another `blend`, from more items than the trial had."""
         if self.sizes is not None:
             pool = blend[sample_rows(np.flatnonzero(codes == UNLABELED), MOST_COUNTED)]
-            self._set_power(self.power, pool)
+            self.factors = _to_sizes(self.power, pool, self.sizes).factors
             self._weigh_classes(pool)
 
     def probabilities(self, blend: Floats) -> Floats:
         usual = 1 / blend.shape[1] if self.sizes is None else self.sizes
-        return (1 - self.doubt) * self._sized(blend) + self.doubt * usual
+        scaled = Scaling(self.power, self.factors)(blend.astype(float))
+        return (1 - self.doubt) * scaled + self.doubt * usual
 
     def scores(self, blend: Floats) -> Floats:
         """The probabilities times the decision weights, so that the highest is the prediction.
@@ -79,20 +86,28 @@ class Finish(Stored, tag="Finish"):
         probabilities, weights = self.probabilities(blend), self.decision_weights
         return probabilities if weights is None else normalize_rows(probabilities * weights)
 
-    def _sized(self, blend: Floats) -> Floats:
-        return normalize_rows(sharpen(blend.astype(float), self.power) * self.factors)
-
-    def _set_power(self, power: float, pool: Floats) -> None:
-        self.power = power
-        if self.sizes is not None:
-            self.factors = size_factors(sharpen(pool.astype(float), power), self.sizes)
-
     def _weigh_classes(self, pool: Floats) -> None:
         can_tell = self.favors_rare and len(pool) >= FEWEST_COUNTED
         self.decision_weights = decision_weights(self.probabilities(pool)) if can_tell else None
 
     def _state(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "held_out"}
+
+
+def _to_sizes(power: float, pool: Floats, sizes: Floats | None) -> Scaling:
+    """With the factors that bring the mean probabilities of the `pool` to any `sizes`."""
+    if sizes is None:
+        return Scaling(power, np.ones(pool.shape[1]))
+    return Scaling(power, size_factors(sharpen(pool, power).astype(float), sizes))
+
+
+def _likeliest_scaling(
+    guesses: Floats, truth: Ints, importance: Floats, pool: Floats, sizes: Floats | None
+) -> Scaling:
+    """The one under which the held-out `guesses` fit their labels best."""
+    some = sample_rows(pool, POWER_ROWS)
+    power = likeliest_power(lambda power: _to_sizes(power, some, sizes)(guesses), truth, importance)
+    return _to_sizes(power, some, sizes)
 
 
 def _weighted_to(sizes: Floats, folds: Folds) -> Floats:

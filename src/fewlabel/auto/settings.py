@@ -21,6 +21,8 @@ NUMBERS_AT_ONCE = 2**25
 
 TREES = 60
 """The forest is grown seven times a fit, and is only one voice in the blend."""
+TREE_CLASSES = 64
+"""A tree's time grows with its classes. Of more, each tree takes some for one, at random."""
 TABLE_CLASSES, TABLE_COLUMNS = 30, 400
 """The time of boosting and of the kernel grows with both, and beyond these they seldom lead."""
 ROUNDS_BY_LABELS = {100: 30, 1000: 60, 20_000: 200}

@@ -92,7 +92,10 @@ def _log_ratios(found: Floats, due: Floats, labels: Ints) -> Floats:
 
     `due` is the share of each class that lies in the region, and `labels` each class's count.
     """
-    ratios = [found * np.log(kept) - np.log1p((kept - 1) * due) @ labels for kept in THINNING]
+    due, counts = due.astype(np.float32), labels.astype(np.float32)  # Logarithms are far quicker.
+    ratios = [
+        found * np.log(kept) - np.log(1 + (kept - 1) * due) @ counts for kept in THINNING.tolist()
+    ]
     return np.stack(ratios, axis=-1)
 
 

@@ -17,6 +17,9 @@ NEAR_SHARE = 0.05
 label. Hardly any prediction has a label that close to lean on, so no test should have one."""
 POOL_ITEMS, COMPONENTS = 1000, 50
 """So many unlabelled items, in so many dimensions, show well enough where the data lies."""
+MANY_CLASSES, FEWER_FOLDS = 200, 3
+"""A run's time grows with the classes, so this many get fewer folds: two, if most classes have only
+two labels to hold out. Every label is still tested."""
 COPIES_LINKED = 4
 """Each label is linked to this many of its nearest. Further copies join through those."""
 
@@ -77,7 +80,7 @@ class Folds:
 
     def __init__(self, x: Floats, codes: Ints, groups: Ints, random_state: Any) -> None:
         groups = with_near_copies(x, codes, groups)
-        folds = held_out_folds(codes, FOLDS, random_state, groups)
+        folds = held_out_folds(codes, _fold_count(codes), random_state, groups)
         self.runs = [Run(codes, np.empty(0, int)), *(Run(hide(codes, f), f) for f in folds)]
         self.rows = np.concatenate([run.hidden for run in self.runs])
         self.truth, self.groups = codes[self.rows], groups[self.rows]
@@ -97,6 +100,11 @@ class Folds:
         return HeldOut(
             self.rows, self.groups, guesses, labels_only, points, pool, fitted[self.pool_rows]
         )
+
+
+def _fold_count(codes: Ints) -> int:
+    sizes = np.bincount(codes[codes != UNLABELED])
+    return FOLDS if len(sizes) < MANY_CLASSES else int(np.clip(np.median(sizes), 2, FEWER_FOLDS))
 
 
 def independence_of(groups: Ints) -> Floats:

@@ -7,6 +7,7 @@ same only one is shown. Those that chance could explain are left out.
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -83,6 +84,7 @@ def _facts(dataset: Dataset, rows: Ints, encoded: EncodedColumns) -> Iterator[Fa
     cuts = CUTS if len(kinds) <= MOST_COLUMNS else np.array([0.5])
     for name, kind in kinds.items():
 
+        @cache  # Hundreds of classes name the same few cuts.
         def typed(row: int, name: str = name) -> str:
             return shortened(values_in(cells, name, rows[[row]])[0])
 

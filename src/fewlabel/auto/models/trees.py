@@ -66,12 +66,16 @@ class Forest(Trees, tag="Forest"):
 
         x, self.classes = np.ascontiguousarray(x, np.float32), int(labels.max()) + 1
         grower = ExtraTreeClassifier(random_state=np.random.RandomState(seed))  # Draws anew.
-        trees = []
+        merging, trees = np.random.default_rng(seed), []
         # Like rows with unlike labels share a leaf. Over all trees, it votes in their proportions.
         for quantile in (np.arange(settings.TREES) + 0.5) / settings.TREES:
-            grown = _grow(grower, x, labels)
-            votes = (grown.value[:, 0].cumsum(1) < quantile).sum(1, dtype=np.int32)
-            trees.append(_nodes_of(grown, votes))
+            merged = merging.permutation(self.classes) % settings.TREE_CLASSES
+            grown = _grow(grower, x, merged[labels])
+            leaves = grown.apply(x)
+            sizes = np.bincount(leaves, minlength=grown.node_count)
+            voters = np.cumsum(sizes) - sizes + (quantile * sizes).astype(int)
+            votes = labels[np.lexsort([labels, leaves])].take(voters, mode="clip")
+            trees.append(_nodes_of(grown, votes.astype(np.int32)))
         self._keep(trees)
 
     def _predict(self, x: Floats) -> Floats:
