@@ -6,7 +6,15 @@ import numpy as np
 from scipy import linalg
 
 from fewlabel.arrays import Floats, distinct_rows, normalize_rows, power_for, sharpen
-from fewlabel.auto.settings import DISTILLED_POWERS, FEWEST_UNITS, MOST_UNITS, RIDGE, UNITS_A_CLASS
+from fewlabel.auto.settings import (
+    DISTILLED_POWERS,
+    FEWEST_UNITS,
+    MOST_UNITS,
+    RIDGE,
+    ROWS_A_UNIT,
+    UNITS_A_CLASS,
+)
+from fewlabel.graph.cells import kmeans
 from fewlabel.graph.neighbors import nearest
 from fewlabel.runtime.parallel import blocks, stack_blocks
 from fewlabel.store.model import Stored
@@ -23,7 +31,9 @@ class RadialNetwork(Stored, tag="RadialNetwork"):
         rows = np.random.default_rng(seed).permutation(len(x))
         x, targets = x[rows], targets[rows]
         units = min(max(UNITS_A_CLASS * targets.shape[1], FEWEST_UNITS), MOST_UNITS)
-        self.centres = x[distinct_rows(x)[0][:units]].astype(float)
+        points = x[distinct_rows(x)[0]].astype(float)
+        has_many = len(points) >= ROWS_A_UNIT * units
+        self.centres = kmeans(points, units) if has_many else points[:units]
         spacing = nearest(self.centres, self.centres, 6).distances[:, -1]
         self.precisions = 1 / (2 * (spacing + np.median(spacing)) + 1e-12)
         self.power, self.floor = 1.0, float(targets.min())

@@ -28,7 +28,7 @@ class Ensemble(StandaloneLearner):
     def solve(self, task: Task) -> Solution:
         if task.has_pixels:
             task = replace(task, x=task.encoder.switch_to_vectors(task.x))
-        x, codes = task.x, task.codes
+        x, codes, is_tabular = task.x, task.codes, task.encoder.is_tabular
         tried, graphed = trial_rows(codes), graph_rows(codes)
         require_memory_for(x, task.classes, len(tried), len(graphed))
         with stage("Trying the learners"):
@@ -57,12 +57,18 @@ class Ensemble(StandaloneLearner):
             return result
 
         with stage("Distilling the model"):
-            model = DistilledEnsemble(trial.projection, trial.axes, task.encoder.is_tabular)
             taught = sample_rows(np.arange(len(rows)), DISTILLED_ROWS)
-            model.learn(x, rows[taught], targets(taught), task.seed)
             # The supervised models know the labelled items by heart, so the others are the test.
             others = np.flatnonzero(codes[rows] == UNLABELED)
             some = sample_rows(others if len(others) >= FEWEST_COUNTED else taught, COMPARED_ROWS)
+            # The learned distance keeps only what parts the classes as wholes. A blend from many
+            # items may follow clusters within them, which the plain distance still shows.
+            choices = [trial.axes, *[np.eye(len(trial.axes), dtype=np.float32)] * extends]
+            copies = [DistilledEnsemble(trial.projection, axes, is_tabular) for axes in choices]
+            for model in copies:
+                model.learn(x, rows[taught], targets(taught), task.seed)
+            if len(copies) > 1:
+                model = min(copies, key=lambda copy: copy.misfit(x[rows[some]], targets(some)))
             if models:
                 model.mix_in(SupervisedPart(models, finish), x[rows[some]], targets(some))
             if finish.decision_weights is not None and len(others) >= FEWEST_COUNTED:

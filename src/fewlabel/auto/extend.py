@@ -33,6 +33,9 @@ def extend(
     """`Trial.blend`, `Trial.kept` and `Trial.models` for all items. The graphs hold `rows`."""
     x, codes = task.x, task.codes
     weights = {one: w for one, w in trial.weights.by_learner.items() if w >= settings.LEAST_WEIGHT}
+    learned = {one: w for one, w in weights.items() if one.needs_learned_distance}
+    if sum(learned.values()) < settings.LEAST_LEARNED_WEIGHT:
+        weights = {one: w for one, w in weights.items() if one not in learned}
     weights = {one: w / sum(weights.values()) for one, w in weights.items()}
     if own_weight := weights.pop(FIRST_GUESS, 0):
         blend, models = trial.baseline.fit(x, codes, task)

@@ -29,7 +29,7 @@ class SupervisedPart(Stored, tag="SupervisedPart"):
 
 
 class DistilledEnsemble(Predictor, tag="DistilledEnsemble"):
-    """A network on the learned distance, less sure of items that are far from all labels.
+    """A network on the distance that `axes` give, less sure of items far from all labels.
 
     A smooth network cannot follow the rules that trees find, so those keep their `share`.
     """
@@ -48,6 +48,9 @@ class DistilledEnsemble(Predictor, tag="DistilledEnsemble"):
         parts = blocks(len(rows), x.shape[1])
         learned = stack_blocks(lambda part: self.embed(x[rows[part]]), parts)
         self.network = RadialNetwork(learned, targets, seed)
+
+    def misfit(self, x: Floats, targets: Floats) -> float:
+        return float(((self._scores(x) - targets) ** 2).sum())
 
     def mix_in(self, supervised: SupervisedPart, x: Floats, targets: Floats) -> None:
         """With the share that comes nearest to the `targets`, by least squares."""

@@ -116,6 +116,8 @@ SKEW_LEAD = 5
 """Added as one class takes all the labels, when too few mistakes can show harm to the others."""
 LEAST_WEIGHT = 0.01
 """A learner with less would seldom change a label, and is not run again on all items."""
+LEAST_LEARNED_WEIGHT = 0.05
+"""The learned distance needs a second graph of all items, a third of the time, so it needs more."""
 CELLS_SEARCHED = 4
 """Fewer than for a graph: a mean is as good over near neighbours as over the nearest."""
 NOVELTY_POINTS = 1000
@@ -169,6 +171,8 @@ LEAST_KEPT_BY_FLOW = 0.3
 
 UNITS_A_CLASS, FEWEST_UNITS, MOST_UNITS = 80, 700, 2000
 """More units follow the blend more closely, but the solve grows with their cube."""
+ROWS_A_UNIT = 10
+"""With so many, the units go to k-means centres, which are less noisy than single items."""
 RIDGE = 3e-5
 """Only enough to keep the solve stable: the targets are smooth already."""
 LEAST_STORED_SHARE = 0.15

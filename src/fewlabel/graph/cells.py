@@ -22,7 +22,7 @@ class InvertedFileIndex:
 
     def __init__(self, points: Floats, k: int, searched: int) -> None:
         count = max(1, min(math.isqrt(len(points)), len(points) // (4 * k)))
-        centres = _kmeans(points, count)
+        centres = kmeans(points, count)
         cells = closest(points, centres, 1)[:, 0]
         # A query's first cell must hold k points: they bound the distances worth keeping elsewhere.
         big = np.bincount(cells, minlength=len(centres)) >= k
@@ -102,8 +102,8 @@ def _group(keys: Ints, groups: int) -> list[Ints]:
     return np.split(order, np.cumsum(np.bincount(keys, minlength=groups))[:-1])
 
 
-def _kmeans(points: Floats, count: int) -> Floats:
-    """Rough centres from a sample. Cells need only be compact, so a few rounds are enough."""
+def kmeans(points: Floats, count: int) -> Floats:
+    """Up to `count` rough centres. Cells need only be compact, so a sample and a few rounds do."""
     sample = points[np.random.default_rng(0).permutation(len(points))[: 40 * count]]
     centres = sample[:count]
     for _ in range(KMEANS_ROUNDS):
