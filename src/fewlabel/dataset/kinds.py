@@ -29,7 +29,7 @@ from fewlabel.io.parsing.values import CASE_SENSITIVE
 _UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _NO_VALUE, _DIGIT, _LIST_MARK = re.compile(NO_VALUE), re.compile(r"\d"), re.compile("[,;|]")
 _ALLELES = re.compile(r"(?:([a-z])[/|]?\1[ /]?)+")
-_SAMPLE_SIZE = 1000
+_SAMPLE_SIZE, _FIRST_CELLS = 1000, 50
 MOST_BANDS = 12
 """So few ranges, such as a survey's `18-29` and `60+`, are categories."""
 MOST_LISTED = 200
@@ -83,8 +83,8 @@ def orders_the_classes(column: pd.Series, codes: Ints) -> bool:
 
 def _by_the_labels(column: pd.Series, kind: Kind, codes: Ints) -> Kind:
     if kind == "number":
-        first = plain_floats(as_text(column.head(50)))
-        is_whole = first is not None and not np.nansum(np.modf(np.abs(first))[0])
+        first = column.iloc[:_FIRST_CELLS]
+        is_whole = not _has_fractions(first) and plain_floats(as_text(first)) is not None
         return "category" if is_whole and relevance.are_names(_numbers(column), codes) else kind
     if kind not in ("category", "text", "pattern"):
         return kind
@@ -114,6 +114,10 @@ def _numbers(column: pd.Series) -> Floats:
     if column.dtype.kind in "iuf":
         return column.to_numpy(float, na_value=np.nan)
     return read_numbers(as_text(column))
+
+
+def _has_fractions(cells: pd.Series) -> bool:
+    return bool(np.nansum(np.modf(np.abs(_numbers(cells)))[0]))
 
 
 def column_kind(column: pd.Series) -> Kind | None:
@@ -212,15 +216,16 @@ def is_identifier(column: pd.Series, kind: Kind | None) -> bool:
     if kind not in ("number", "category", "text") or column.dtype.kind == "m":
         return False
     name = str(column.name)
-    # The first cells settle most columns: those with many repeats, or with fractions.
-    first = [cell for cell in as_text(column.iloc[:50]).tolist() if cell or kind == "number"]
+    # The first cells settle most columns: those with fractions, or with many repeats.
+    if kind == "number" and _has_fractions(column.iloc[:_FIRST_CELLS]):
+        return False
+    cells = as_text(column.iloc[:_FIRST_CELLS]).tolist()
+    first = [cell for cell in cells if cell or kind == "number"]
     if len(set(first)) < len(first) / 2:
         return False
     if kind != "number":
         text = as_text(column)
         return names_the_rows(name, text[text != ""])
-    if any(re.search(r"\.\d*[1-9]", cell) for cell in first):
-        return False
     values = _numbers(column)
     values = values[np.isfinite(values)]
     return len(values) > len(column) / 2 and numbers_the_rows(name, values)

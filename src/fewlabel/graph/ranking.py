@@ -7,6 +7,10 @@ import numpy as np
 from fewlabel.arrays import Floats, Ints
 from fewlabel.runtime.parallel import blocks, stack_blocks
 
+FREE_BITS = np.finfo(np.float64).nmant - np.finfo(np.float32).nmant
+NOT_ZERO = 2.0**-1000
+"""Changes no score but 0, which its last bits would make subnormal: a processor may flush those."""
+
 
 def lift_queries(x: Floats) -> Floats:
     """With `lift_points`, one product gives |p|^2 - 2 q.p, which ranks points as distance does."""
@@ -28,13 +32,18 @@ def closest(queries: Floats, points: Floats, k: int) -> Ints:
 
 
 def smallest(scores: Floats, k: int) -> Ints:
-    """For each row, the columns of its `k` smallest scores, in no order."""
+    """For each row, the columns of its `k` smallest float32 scores, in no order."""
     if k == 1:
         return scores.argmin(1)[:, None]
     rows, width = scores.shape
     depth = math.isqrt(width // (2 * k))
     if depth < 4:
-        return np.argpartition(scores, k - 1, axis=1)[:, :k].copy()  # A view holds all columns.
+        # Partitioning numbers is three times as quick as finding their order. So each score, in
+        # double precision, carries its column in the last bits, which single precision leaves free.
+        keys = np.add(scores, NOT_ZERO, dtype=float)
+        keys.view(np.int64)[:] |= np.arange(width)
+        keys.partition(k - 1, axis=1)
+        return keys.view(np.int64)[:, :k] & (2**FREE_BITS - 1)
     # A minimum costs a tenth of a partition. So deal the columns into piles: the k smallest lie
     # in the k piles with the smallest minima, or among the columns left over.
     piles = width // depth

@@ -50,8 +50,9 @@ def find_tags(
     declared_labels = {label for label in set(labels) if spelling_key(label) in whole}
     pieces, joiner = [label for label in labels if label not in declared_labels], None
     for separator, pattern in SEPARATORS.items() if task != CLASSES else ():
-        if not (joined := [piece for piece in pieces if re.search(pattern, piece)]):
+        if not (having := {piece for piece in set(pieces) if re.search(pattern, piece)}):
             continue
+        joined = [piece for piece in pieces if piece in having]
         alone = (name for name in declared if not re.search(pattern, name))
         verdict, example = _judge({*pieces, *alone}, separator), f"{joined[0]!r} in {place}"
         is_settled = task == TAGS and (separator == SEPARATOR or not joiner)

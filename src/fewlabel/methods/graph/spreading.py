@@ -7,6 +7,8 @@ from fewlabel.methods.graph.base import GraphMethod
 from fewlabel.methods.parameters import BelowOne
 
 ALPHA = 0.99
+FEWEST_DIGITS, MOST_DIGITS = 3, 6
+"""Of the solution. Fewer would change some labels, and float32 holds no more."""
 
 
 class Spreading(GraphMethod):
@@ -28,8 +30,11 @@ class Spreading(GraphMethod):
     alpha: BelowOne | None = None
 
     def propagate(self, graph: Graph, seeds: Floats) -> Floats:
-        alpha = _usual_alpha(graph, seeds) if self.alpha is None else self.alpha
-        return solve.spreading(graph, seeds, alpha)
+        if self.alpha is not None:
+            return solve.spreading(graph, seeds, self.alpha)
+        # The further the labels must carry, the fainter are the scores that have to be right.
+        digits = min(max(1 + graph.reach(seeds) / 2, FEWEST_DIGITS), MOST_DIGITS)
+        return solve.spreading(graph, seeds, _usual_alpha(graph, seeds), 10**-digits)
 
 
 def _usual_alpha(graph: Graph, seeds: Floats) -> float:

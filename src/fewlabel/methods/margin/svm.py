@@ -3,7 +3,6 @@
 from functools import cached_property, reduce
 
 import numpy as np
-from scipy import linalg
 
 from fewlabel.arrays import Floats, Ints, Mask, one_hot
 from fewlabel.runtime.parallel import blocks
@@ -32,7 +31,8 @@ class OneVsRestSVM:
         self.rows = slice(None) if cost else np.flatnonzero(self.known)
         self.costs = np.where(self.known, self.cost, cost).astype(np.float32)[self.rows, None]
         system = self.labeled_part + cost * self._unlabeled_part if cost else self.labeled_part
-        self.factor = linalg.cho_factor(system, check_finite=False)
+        # By NumPy alone: if SciPy's solver took turns with it, their two sets of threads would vie.
+        self.inverse = np.linalg.inv(system)
 
     def train(self, codes: Ints, steps: int) -> None:
         z, signs = self.z[self.rows], 2 * one_hot(codes[self.rows], self.weights.shape[1]) - 1
@@ -40,7 +40,7 @@ class OneVsRestSVM:
         for step in range(steps):
             targets = signs * np.maximum(1, signs * (z @ ahead))
             sums = ((self.costs * targets).T @ z).T
-            weights = linalg.cho_solve(self.factor, sums, check_finite=False).astype(np.float32)
+            weights = (self.inverse @ sums).astype(np.float32)
             ahead = weights + step / (step + 3) * (weights - self.weights)  # Nesterov's momentum.
             self.weights = weights
 
