@@ -1,25 +1,33 @@
 """Time and peak memory across the product, beside what a scikit-learn user would write.
 
-    python benchmarks/product.py DATA_FOLDER [--only commands|methods|others ...]
+    python benchmarks/product.py DATA_FOLDER [--only PART ...] [--rows PATTERN] [--repeats N]
 
-Each figure is from a new process with an empty cache. "Command" is the whole process, from
-the file to the results. "Python" is the call alone, on items in memory. The tables are made up;
-the texts and photos are samples of DATA_FOLDER's `banking77` and `flowers`.
+The parts are commands, features, methods and others. PATTERN is a regular expression for the rows
+to run, such as "table, 200 " or "s3vm.*2,000". Of N repeats, the one with the least work is shown.
+
+Each figure is from a new process with an empty cache. "Command" is the whole process, from the
+file to the results. "Python" is the call alone, on items in memory. Each is given in seconds, and
+in processor seconds. The tables are made up; the texts and photos are samples of DATA_FOLDER's
+`banking77` and `flowers`.
 """
 
 import argparse
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
-from time import perf_counter
+from time import perf_counter, process_time
 
 import baselines
+import feature_tasks
 import numpy as np
 import pandas as pd
 from measure import Cost, measure, measure_fewlabel
@@ -33,21 +41,39 @@ JOBS = {
     ("photos", 40): ["fit", "predict", "suggest"],
     ("photos", 1000): ["fit"],
 }
+FEATURES = {
+    feature_tasks.classes: (200, 2000),
+    feature_tasks.find: (2000, 50_000),
+    feature_tasks.tags: (2000, 50_000),
+    feature_tasks.reasons: (2000, 50_000),
+    feature_tasks.group: (2000, 50_000),
+}
 METHOD_SIZES = (2000, 50_000)
 METHODS = "self-training fixmatch mean-teacher mixture vae spreading s3vm tri-training"
 COMPARED = ["self-training", "spreading"]
 
 
+@dataclass
+class Options:
+    folder: Path
+    rows: str
+    repeats: int
+
+    def wants(self, *cells: str) -> bool:
+        return bool(re.search(self.rows, " ".join(cells) + " "))
+
+    def least[Result: tuple](self, run: Callable[..., Result], *arguments: object) -> Result:
+        """`run` gives a `Cost`, or a tuple that starts with one."""
+
+        def work(result: tuple) -> float:
+            return (result if isinstance(result, Cost) else result[0]).processor_seconds
+
+        return min((run(*arguments) for _ in range(self.repeats)), key=work)
+
+
 def labelled_items(folder: Path, kind: str, count: int) -> tuple[pd.DataFrame, np.ndarray]:
     if kind == "table":
-        from sklearn.datasets import make_classification
-
-        x, truth = make_classification(
-            count, 22, n_informative=10, n_classes=5, class_sep=2, random_state=count
-        )
-        table = pd.DataFrame(x.round(4)).add_prefix("x")
-        grades = {name: pd.qcut(table[name], 3, ["low", "fair", "high"]) for name in ("x0", "x1")}
-        return table.assign(**grades), truth
+        return feature_tasks.made_up_table(count)
     if kind == "texts":
         table = pd.read_csv(folder / "text" / "banking77.csv.gz")
     else:
@@ -93,10 +119,10 @@ def child(who: str, job: str, method: str) -> None:
     else:
         baselines.learner(method)  # For its imports.
         work = lambda y: getattr(baselines, job)(items, y, method, Path("baseline.joblib"))  # noqa: E731
-    start = perf_counter()
+    start, work_before = perf_counter(), process_time()
     with warnings.catch_warnings(action="ignore"):
         guesses = work(y)
-    seconds, error = perf_counter() - start, ""
+    seconds, error = [perf_counter() - start, process_time() - work_before], ""
     if isinstance(guesses, np.ndarray):
         error = f"{100 * (guesses.astype(int) != np.load('truth.npy'))[y < 0].mean():.1f}"
     Path("call.json").write_text(json.dumps([seconds, error]))
@@ -106,34 +132,53 @@ def forget_vectors() -> None:
     os.environ["FEWLABEL_CACHE"] = mkdtemp(dir=".")
 
 
-def in_python(who: str, job: str, method: str) -> tuple[Cost, float, str]:
+def in_python(who: str, job: str, method: str) -> tuple[Cost, list[float], str]:
     forget_vectors()
     whole = measure(sys.executable, Path(__file__).resolve(), "--child", who, job, method)
     return whole, *json.loads(Path("call.json").read_text())
 
 
-def beside(job: str, method: str, command: Cost | None = None) -> dict[str, object]:
+def by_command(job: str, *arguments: object) -> Cost:
+    """With no earlier result in its place, whose corrections it would look for."""
+    forget_vectors()
+    if job == "fit":
+        shutil.rmtree("out", ignore_errors=True)
+    for table in ("predictions.csv", "suggestions.csv"):
+        Path(table).unlink(missing_ok=True)
+    return measure_fewlabel(job, *arguments)
+
+
+def by_script(feature: str) -> Cost:
+    return measure(sys.executable, baselines.__file__, feature)
+
+
+def times(heading: str, own: Sequence[float], plain: Sequence[float]) -> dict[str, object]:
+    """Each holds the seconds, and then the processor seconds."""
+    headings = heading, f"{heading}, processor"
+    return {name: f"{own[at]:.2f} / {plain[at]:.2f}" for at, name in enumerate(headings)}
+
+
+def beside(options: Options, job: str, method: str, command: Cost | None) -> dict[str, object]:
     (whole, call, error), (base, base_call, base_error) = (
-        in_python(who, job, method) for who in ("ours", "baseline")
+        options.least(in_python, who, job, method) for who in ("ours", "baseline")
     )
-    row = {"Command": f"{command.seconds:.1f} / {base.seconds:.1f}"} if command else {}
-    return row | {
-        "Python": f"{call:.2f} / {base_call:.2f}",
+    return {
+        **(times("Command", command, base) if command else {}),
+        **times("Python", call, base_call),
         "GB": f"{(command or whole).gigabytes:.2f} / {base.gigabytes:.2f}",
         "Error (%)": error and f"{error} / {base_error}",
     }
 
 
-def commands(folder: Path) -> Iterator[dict[str, object]]:
+def commands(options: Options) -> Iterator[dict[str, object]]:
     for (kind, count), jobs in JOBS.items():
-        write_task(folder, kind, count)
+        data = f"{kind}, {count:,}"
+        if not (wanted := [job for job in jobs if options.wants(job, data)]):
+            continue
+        write_task(options.folder, kind, count)
         encoder = ["--encoder", baselines.PHOTO_MODEL] * (kind == "photos")
-        once = [
-            "--draws",
-            1,
-            "--label-counts",
-            fold_labels(pd.read_csv("data.csv")["label"].count()),
-        ]
+        labels = fold_labels(pd.read_csv("data.csv")["label"].count())
+        once = ["--draws", 1, "--label-counts", labels]
         arguments = {
             "fit": ["data.csv", "--out", "out", *encoder],
             "predict": ["out/model", "data.csv"],
@@ -141,9 +186,31 @@ def commands(folder: Path) -> Iterator[dict[str, object]]:
             "compare": ["data.csv", "--methods", ",".join(COMPARED), *once],
         }
         for job in jobs:
-            forget_vectors()
-            command = measure_fewlabel(job, *arguments[job])
-            yield {"Job": f"`{job}`", "Data": f"{kind}, {count:,}"} | beside(job, "auto", command)
+            if job in wanted or (job == "fit" and "predict" in wanted):  # It needs the models.
+                command = options.least(by_command, job, *arguments[job])
+                yield {"Job": f"`{job}`", "Data": data} | beside(options, job, "auto", command)
+
+
+def features(options: Options) -> Iterator[dict[str, object]]:
+    """For tags, an item is wrong if any of its tags is."""
+    for make, counts in FEATURES.items():
+        for count in (count for count in counts if options.wants(make.__name__, f"{count:,}")):
+            items, truth, known, flags = make(options.folder, count)
+            items.assign(label=np.where(known, truth, None)).to_csv("data.csv", index=False)
+            flags += ["--label", "label"] * bool(known.any())
+            own = options.least(by_command, "fit", "data.csv", "--out", "out", *flags)
+            plain = options.least(by_script, make.__name__)
+            errors = (
+                f"{100 * (pd.read_csv(file)['label'] != truth)[~known].mean():.1f}"
+                for file in ("out/predictions.csv", "plain.csv")
+            )
+            yield {
+                "Feature": make.__name__,
+                "Items": f"{count:,}",
+                **times("Command", own, plain),
+                "GB": f"{own.gigabytes:.2f} / {plain.gigabytes:.2f}",
+                "Error (%)": " / ".join(errors),
+            }
 
 
 def fold_labels(labels: int) -> int:
@@ -151,23 +218,24 @@ def fold_labels(labels: int) -> int:
     return labels * 4 // 5
 
 
-def methods(folder: Path) -> Iterator[dict[str, object]]:
+def methods(options: Options) -> Iterator[dict[str, object]]:
     for count in METHOD_SIZES:
-        write_task(folder, "table", count)
-        for name in METHODS.split():
-            yield {"Method": f"`{name}`", "Rows": f"{count:,}"} | beside("fit", name)
+        write_task(options.folder, "table", count)
+        for name in (name for name in METHODS.split() if options.wants(name, f"{count:,}")):
+            yield {"Method": f"`{name}`", "Rows": f"{count:,}"} | beside(options, "fit", name, None)
 
 
-def others(folder: Path) -> Iterator[dict[str, object]]:
+def others(options: Options) -> Iterator[dict[str, object]]:
     """What has no baseline, and the imports that set the least that a command can take."""
-    os.environ["FEWLABEL_DATA"] = str(folder)
-    for line in ("import fewlabel", "import pandas, sklearn.ensemble", "import torch"):
-        yield cost_row(line, measure(sys.executable, "-c", line))
-    for line in ("--help", "methods", "demo", "reproduce lee2013 --quick"):
+    os.environ["FEWLABEL_DATA"] = str(options.folder)
+    imports = "import fewlabel", "import pandas, sklearn.ensemble", "import torch"
+    for line in filter(options.wants, imports):
+        yield cost_row(line, options.least(measure, sys.executable, "-c", line))
+    for line in filter(options.wants, ("--help", "methods", "demo", "reproduce lee2013 --quick")):
         yield cost_row(f"fewlabel {line}", measure_fewlabel(*line.split()))
-    for count in (200, 50_000):
-        write_task(folder, "table", count)
-        cost = measure(sys.executable, Path(__file__).resolve(), "--until-served")
+    for count in (count for count in (200, 50_000) if options.wants("label", f"{count:,}")):
+        write_task(options.folder, "table", count)
+        cost = options.least(measure, sys.executable, Path(__file__).resolve(), "--until-served")
         yield cost_row("fewlabel label", cost, f", until it serves {count:,} rows")
 
 
@@ -175,6 +243,7 @@ def cost_row(line: str, cost: Cost, remark: str = "") -> dict[str, object]:
     return {
         "What": f"`{line}`{remark}",
         "Seconds": f"{cost.seconds:.2f}",
+        "Processor seconds": f"{cost.processor_seconds:.2f}",
         "GB": f"{cost.gigabytes:.2f}",
     }
 
@@ -198,14 +267,17 @@ def until_served() -> None:
 def main() -> None:
     from tasks import print_markdown
 
-    parts = {part.__name__: part for part in (commands, methods, others)}
+    parts = {part.__name__: part for part in (commands, features, methods, others)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=lambda name: Path(name).resolve())
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    options = parser.parse_args()
-    for name in options.only:
+    parser.add_argument("--rows", default="", metavar="PATTERN")
+    parser.add_argument("--repeats", type=int, default=1, metavar="N")
+    given = parser.parse_args()
+    options = Options(given.folder, given.rows, given.repeats)
+    for name in given.only:
         with TemporaryDirectory() as scratch, chdir(scratch):
-            print_markdown(parts[name](options.folder))
+            print_markdown(parts[name](options))
         print()
 
 
