@@ -83,8 +83,7 @@ def orders_the_classes(column: pd.Series, codes: Ints) -> bool:
 
 def _by_the_labels(column: pd.Series, kind: Kind, codes: Ints) -> Kind:
     if kind == "number":
-        first = column.iloc[:_FIRST_CELLS]
-        is_whole = not _has_fractions(first) and plain_floats(as_text(first)) is not None
+        is_whole = _starts_with_fractions(column) is False
         return "category" if is_whole and relevance.are_names(_numbers(column), codes) else kind
     if kind not in ("category", "text", "pattern"):
         return kind
@@ -116,8 +115,11 @@ def _numbers(column: pd.Series) -> Floats:
     return read_numbers(as_text(column))
 
 
-def _has_fractions(cells: pd.Series) -> bool:
-    return bool(np.nansum(np.modf(np.abs(_numbers(cells)))[0]))
+def _starts_with_fractions(column: pd.Series) -> bool | None:
+    """None if its first cells are not all numbers as programs write them."""
+    cells = column.iloc[:_FIRST_CELLS]
+    values = _numbers(cells) if cells.dtype.kind in "iuf" else plain_floats(as_text(cells))
+    return None if values is None else bool(np.nansum(np.modf(np.abs(values))[0]))
 
 
 def column_kind(column: pd.Series) -> Kind | None:
@@ -217,7 +219,7 @@ def is_identifier(column: pd.Series, kind: Kind | None) -> bool:
         return False
     name = str(column.name)
     # The first cells settle most columns: those with fractions, or with many repeats.
-    if kind == "number" and _has_fractions(column.iloc[:_FIRST_CELLS]):
+    if kind == "number" and _starts_with_fractions(column):
         return False
     cells = as_text(column.iloc[:_FIRST_CELLS]).tolist()
     first = [cell for cell in cells if cell or kind == "number"]

@@ -16,6 +16,9 @@ from fewlabel.runtime.parallel import blocks, stack_blocks
 
 STEPS_AT_ONCE = 3
 """Walks that have reached a leaf are dropped after so many steps. Dropping costs about one."""
+MOST_REGRESSED_CELLS = 1000
+"""The variance of one-hot labels is Gini's impurity. With so few, regressing on them is quicker
+than the classifier's checks of its labels alone."""
 
 
 class Nodes(NamedTuple):
@@ -62,15 +65,17 @@ class Forest(Trees, tag="Forest"):
     """Geurts, Ernst and Wehenkel (2006). A leaf holds one vote, however many classes there are."""
 
     def __init__(self, x: Floats, labels: Ints, seed: int) -> None:
-        from sklearn.tree import ExtraTreeClassifier
+        from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
         x, self.classes = np.ascontiguousarray(x, np.float32), int(labels.max()) + 1
-        grower = ExtraTreeClassifier(random_state=np.random.RandomState(seed))  # Draws anew.
+        is_small = len(x) * self.classes <= MOST_REGRESSED_CELLS
+        kind = ExtraTreeRegressor if is_small else ExtraTreeClassifier
+        grower = kind(max_features="sqrt", random_state=np.random.RandomState(seed))  # Draws anew.
         merging, trees = np.random.default_rng(seed), []
         # Like rows with unlike labels share a leaf. Over all trees, it votes in their proportions.
         for quantile in (np.arange(settings.TREES) + 0.5) / settings.TREES:
             merged = merging.permutation(self.classes) % settings.TREE_CLASSES
-            grown = _grow(grower, x, merged[labels])
+            grown = _grow(grower, x, one_hot(labels, self.classes) if is_small else merged[labels])
             leaves = grown.apply(x)
             sizes = np.bincount(leaves, minlength=grown.node_count)
             voters = np.cumsum(sizes) - sizes + (quantile * sizes).astype(int)
