@@ -4,7 +4,7 @@
 
 No item repeats and the cache is empty. Our time includes loading the weights, hashing the items and
 saving the vectors; the plain libraries have loaded their model beforehand. The column "float32" is
-ours on hardware that has no 16-bit type. The second table is of a new process and a single item.
+ours with neither 16 nor 8 bits. The second table is of a new process and a single item.
 """
 
 import argparse
@@ -101,7 +101,10 @@ def throughput(what: str, name: str, items: list[str], device: str) -> dict[str,
     plain(items[:2])
     plain_seconds, expected = timed(lambda: plain(items))
     seconds, vectors = timed(lambda: ours(items))
-    with patch("fewlabel.encode.hub.layers.low_precision", return_value=None):
+    with (
+        patch("fewlabel.encode.hub.layers.low_precision", return_value=None),
+        patch("fewlabel.encode.hub.int8.prefers_int8", return_value=False),
+    ):
         float32_seconds, _ = timed(lambda: ours(items))
     return {
         "Items": f"{len(items):,} {what}",

@@ -145,8 +145,8 @@ CHANGED_INT8_CALLS = {
 @needs_x86
 @pytest.mark.parametrize("change", CHANGED_INT8_CALLS)
 def test_8_bit_calls_that_are_gone_wrong_or_slow_are_not_used(monkeypatch, change):
-    changed = CHANGED_INT8_CALLS[change](torch.ops.onednn.qlinear_pointwise)
-    monkeypatch.setattr(torch.ops.onednn, "qlinear_pointwise", changed)
+    changed = CHANGED_INT8_CALLS[change](torch.ops.onednn.qconv_pointwise)
+    monkeypatch.setattr(torch.ops.onednn, "qconv_pointwise", changed)
     assert not int8._passes_trial.__wrapped__()
 
 

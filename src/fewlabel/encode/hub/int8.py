@@ -13,12 +13,16 @@ from fewlabel.runtime.devices import low_precision
 LARGEST_INPUT, LARGEST_WEIGHT = 255, 127
 LEAST_RANGE = 1e-12
 """Keeps a row of equal numbers from dividing by zero."""
-TRIAL_TOKENS, TRIAL_WIDTH, TRIAL_ROUNDS = 128, 384, 5
-MOST_TRIAL_ERROR = 0.02
-"""As a share of the result's norm. Rounding gives under 0.01."""
-MOST_TRIAL_TIME = 1.5
-"""Beside float32. A quick kernel takes about half, and oneDNN's stand-in for a missing one dozens
-of times as long. The wide margin keeps a busy machine from choosing differently in each run."""
+POINTWISE = [1, 1], [0, 0], [1, 1], 1
+"""Stride, padding, dilation and groups. On AVX2, oneDNN's convolution keeps its weights laid out,
+and so is an eighth quicker than its matrix product."""
+TRIAL_TOKENS, TRIAL_WIDTH, TRIAL_ROUNDS = 256, 768, 5
+"""For each thread, enough work to outweigh the cost of a call."""
+MOST_TRIAL_ERROR = 0.03
+"""As a share of the result's norm. Rounding gives about 0.01."""
+MOST_TRIAL_TIME = 2
+"""Beside float32. A quick kernel takes two thirds, and a plain loop in its place dozens of
+times as long. The wide margin keeps a busy machine from choosing differently in each run."""
 
 
 class Int8Linear:
@@ -36,7 +40,9 @@ class Int8Linear:
         largest = torch.stack([pairs, weight.amax(1), -weight.amin(1)]).amax(0)
         self.steps = largest.clamp_(min=LEAST_RANGE) / LARGEST_WEIGHT
         whole = (weight / self.steps[:, None]).round_()
-        self.weight = torch.ops.onednn.qlinear_prepack(whole.to(torch.int8), None)
+        self.weight = torch.ops.onednn.qconv_prepack(
+            whole.to(torch.int8)[..., None, None], self.steps, 1.0, 0, *POINTWISE, None
+        )
         self.sums, self.zeros = whole.sum(1) * self.steps, torch.zeros(1, dtype=torch.int64)
         self.bias, self.gelu = bias, gelu
 
@@ -46,24 +52,17 @@ class Int8Linear:
         # Zero stays exact, which takes the spare step: after GELU most numbers lie near it.
         least = (least / step).floor_() * step
         # A cast rounds down, and to bytes it is quicker by way of 16 bits.
-        whole = (x - (least - step / 2)).mul_(1 / step).short().byte()
-        y = torch.ops.onednn.qlinear_pointwise(
-            whole,
-            1.0,
-            0,
-            self.weight,
-            self.steps,
-            self.zeros,
-            None,
-            1.0,
-            0,
-            x.dtype,
-            "none",
-            [],
-            "",
-        )
+        y = self._product((x - (least - step / 2)).mul_(1 / step).short().byte())
         torch.addcmul(self.bias, y, step, out=y).addcmul_(least, self.sums)
         return torch.ops.aten.gelu_(y) if self.gelu else y
+
+    def _product(self, whole: Tensor) -> Tensor:
+        image = whole.reshape(1, 1, -1, whole.shape[-1]).permute(0, 3, 1, 2)
+        # Each side is given as its numbers, a scale and a zero point.
+        inputs, weights = (image, 1.0, 0), (self.weight, self.steps, self.zeros)
+        as_floats = 1.0, 0, torch.float32, "none", [], ""
+        y = torch.ops.onednn.qconv_pointwise(*inputs, *weights, None, *POINTWISE, *as_floats)
+        return y.permute(0, 2, 3, 1).reshape(*whole.shape[:-1], -1)
 
 
 def prefers_int8(device: torch.device) -> bool:
@@ -75,7 +74,7 @@ def prefers_int8(device: torch.device) -> bool:
 @cache
 def _passes_trial() -> bool:
     draw = torch.Generator().manual_seed(0)
-    x = torch.rand(TRIAL_TOKENS, TRIAL_WIDTH, generator=draw) - 0.5
+    x = torch.rand(TRIAL_TOKENS * torch.get_num_threads(), TRIAL_WIDTH, generator=draw) - 0.5
     weight = torch.randn(TRIAL_WIDTH, TRIAL_WIDTH, generator=draw)
     bias = weight[0]
     try:
