@@ -6,13 +6,17 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import torch
 from samples import NETWORK_METHODS, blobs
 
+from fewlabel.runtime import processes
 from fewlabel.training.exchange import record
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
@@ -25,6 +29,18 @@ def launch(folder, *arguments):
     return subprocess.run(
         command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=300
     )
+
+
+@pytest.mark.parametrize(("own", "expected"), [("10.0.0.2", "cable"), ("127.0.0.1", None)])
+def test_machines_talk_on_the_interface_that_leads_to_the_first(monkeypatch, own, expected):
+    interfaces = {"lo": "127.0.0.1", "radio": "192.168.0.2", "cable": "10.0.0.2"}
+    addresses = {name: [SimpleNamespace(address=one)] for name, one in interfaces.items()}
+    sockets = MagicMock()
+    sockets.socket().__enter__().getsockname.return_value = own, 1
+    monkeypatch.setattr(processes, "socket", sockets)
+    monkeypatch.setattr(psutil, "net_if_addrs", lambda: addresses)
+    monkeypatch.setenv("MASTER_ADDR", "first")
+    assert processes._interface_to_first() == expected
 
 
 def test_a_row_drawn_twice_gets_its_last_value():

@@ -10,6 +10,8 @@ machine would need the data, and would repeat all the work that is not training.
 
 import atexit
 import os
+import socket
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
@@ -113,6 +115,10 @@ def _join() -> Team:
     import torch
     from accelerate import PartialState
 
+    is_spread = os.environ.get("LOCAL_WORLD_SIZE") != os.environ["WORLD_SIZE"]
+    # Gloo would offer the address of this machine's name, which on Linux is often the loopback's.
+    if is_spread and sys.platform == "linux" and (interface := _interface_to_first()):
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
     # With no backend named, Accelerate prefers MPI, to which each process of torchrun is alone.
     on_cpus: dict[str, Any] = {"cpu": True, "backend": "gloo"}
     try:
@@ -122,6 +128,19 @@ def _join() -> Team:
     atexit.register(state.destroy_process_group)
     cpu_group = torch.distributed.new_group(backend="gloo", timeout=LONGEST_WAIT)
     return Team(state.process_index, state.num_processes, state.device, cpu_group)
+
+
+def _interface_to_first() -> str | None:
+    """The network interface by which this machine reaches the first process."""
+    import psutil
+
+    with suppress(KeyError, OSError), socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.connect((os.environ["MASTER_ADDR"], 1))  # It finds the route, and sends nothing.
+        own = probe.getsockname()[0]
+        for name, addresses in psutil.net_if_addrs().items():
+            if any(one.address == own for one in addresses) and not own.startswith("127."):
+                return name
+    return None
 
 
 def _lead[Result](team: Team, program: Callable[[], Result]) -> Result:
