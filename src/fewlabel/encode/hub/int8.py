@@ -60,7 +60,7 @@ class Int8Linear:
         image = whole.reshape(1, 1, -1, whole.shape[-1]).permute(0, 3, 1, 2)
         # Each side is given as its numbers, a scale and a zero point.
         inputs, weights = (image, 1.0, 0), (self.weight, self.steps, self.zeros)
-        as_floats = 1.0, 0, torch.float32, "none", [], ""
+        as_floats = 1.0, 0, torch.float32, "none", (), ""
         y = torch.ops.onednn.qconv_pointwise(*inputs, *weights, None, *POINTWISE, *as_floats)
         return y.permute(0, 2, 3, 1).reshape(*whole.shape[:-1], -1)
 

@@ -99,12 +99,13 @@ class Bert(TextNetwork):
             # If the window is too long, its end mark is kept.
             row[: len(tokens)] = [*tokens[:-1][: length - 1], tokens[-1]]
         # Only attention sees the padding. For the other layers, the tokens are one long row.
-        slots = np.flatnonzero(padded >= 0)
-        slots = np.pad(slots, (0, rounded_up(len(slots), ROW_BITS) - len(slots)))
-        in_row = (padded >= 0).cumsum().reshape(padded.shape) - 1
+        is_real = padded >= 0
+        filled = np.flatnonzero(is_real)
+        filled = np.pad(filled, (0, rounded_up(len(filled), ROW_BITS) - len(filled)))
+        numbered = is_real.cumsum().reshape(padded.shape) - 1
         ids, slots, in_row, real = (
             sent_to(self.device, torch.from_numpy(part))
-            for part in (padded.flat[slots], slots, in_row, np.float32(padded >= 0))
+            for part in (padded.flat[filled], filled, numbered, is_real.astype(np.float32))
         )
         mask = real.log()[:, None, None] if padded.min() < 0 else None
 
