@@ -57,7 +57,7 @@ def power_for(probabilities: Floats, confidence: float, powers: list[float]) -> 
     def excess(power: float) -> float:
         return float(sharpen(probabilities, power).max(1).mean() - confidence)
 
-    above = bisect_left(powers, 0, key=excess)
+    above = bisect_left(powers, 0.0, key=excess)
     return min(powers[max(above - 1, 0) : above + 1], key=lambda power: abs(excess(power)))
 
 

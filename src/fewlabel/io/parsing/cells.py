@@ -71,7 +71,7 @@ def map_columns(table: pd.DataFrame, function: Callable[[pd.Series], Any]) -> di
 
     Short columns are given to it end to end, since a call takes longer than their cells do.
     """
-    rows, mapped = len(table), {}
+    rows, mapped = len(table), dict[Any, Any]()
     for batch in batched(table.items(), 1 + _CELLS_AT_ONCE // max(rows, 1), strict=False):
         cells = pa.chunked_array([_in_arrow(column) for _, column in batch], pa.large_string())
         result = function(pd.Series(_trimmed(cells.combine_chunks())))

@@ -43,7 +43,7 @@ class ValueReader:
 
     def read(self, cells: pd.DataFrame) -> pd.DataFrame:
         """Just the columns that have a kind, in the order of the kinds."""
-        kinds, categories = self.evidence.kinds, {}
+        kinds, categories = self.evidence.kinds, dict[str, pd.api.extensions.ExtensionArray]()
         for kind in ("category", CASE_SENSITIVE):
             own = cells[[name for name in kinds if kinds[name] == kind]]
             categories |= map_columns(own, partial(_categories, kind == CASE_SENSITIVE))
