@@ -1,11 +1,16 @@
 """FixMatch (Sohn 2020)."""
 
+from typing import Any, ClassVar
+
 from torch import Tensor
 
 from fewlabel.methods.consistency.base import WeakToStrong
 from fewlabel.methods.network import Loss
 from fewlabel.methods.parameters import Share
 from fewlabel.training.batches import Step
+
+FINE_TUNING = {"threshold": 0.5, "augment": "weak", "ramp": "linear", "ramp_end": 0.5}
+"""A head of prototypes seldom gets as sure as 0.95, and its first guesses are poor."""
 
 
 class FixMatch(WeakToStrong):
@@ -28,6 +33,10 @@ class FixMatch(WeakToStrong):
     """
 
     threshold: Share = 0.95
+
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "fine-tune": WeakToStrong.presets["fine-tune"] | FINE_TUNING
+    }
 
     def loss(self, step: Step) -> Loss:
         x_logits, weak, strong = self.views(step)

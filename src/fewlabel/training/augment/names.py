@@ -42,7 +42,7 @@ ALIASES = {
     "auto": ("scaled-noise", "drop-words", "affine"),
     "distort": ("scaled-noise", "drop-words", "elastic"),
     "weak": ("scaled-noise", "", "shift"),
-    "strong": ("swap+scaled-noise", "drop-words:0.25", "affine+randaugment+cutout"),
+    "strong": ("swap+scaled-noise", "drop-words", "affine+randaugment+cutout"),
     "none": ("", "", ""),
 }
 FOR_COLOUR = {
