@@ -8,6 +8,7 @@ from samples import blobs, requests
 import fewlabel
 from fewlabel import AutoClassifier
 from fewlabel.auto.tuned import learner, self_training, sign
+from fewlabel.auto.tuned.refine import refined
 from fewlabel.auto.tuned.self_training import self_train, surest
 from fewlabel.encode.reduce import unit_rows
 from fewlabel.encode.text.texts import ENGLISH_MODEL, TextModel
@@ -91,17 +92,22 @@ def test_the_saved_model_encodes_as_training_did(tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("brief")
 def test_a_held_out_label_teaches_neither_its_run_nor_the_pseudo_labels(monkeypatch):
-    runs = []
+    runs, first_guesses = [], []
 
-    def noting(tokens, codes, first_guess, seed):
-        runs.append((codes, first_guess, self_train(tokens, codes, first_guess, seed)))
+    def training(tokens, codes, first_guess, seed):
+        first_guesses.append(first_guess)
+        return self_train(tokens, codes, first_guess, seed)
+
+    def refining(task, *learned):
+        runs.append((task.codes, first_guesses[-1], refined(task, *learned)))
         return runs[-1][2]
 
-    monkeypatch.setattr(self_training, "self_train", noting)
+    monkeypatch.setattr(self_training, "self_train", training)
+    monkeypatch.setattr(learner, "refined", refining)
     tested = auto().fit(X, Y).held_out_
     folds = [(np.flatnonzero(codes != Y), *rest) for codes, *rest in runs[1:]]
     assert np.concatenate([hidden for hidden, *_ in folds]).tolist() == tested.rows.tolist()
-    own = np.concatenate([run.probabilities[hidden] for hidden, _, run in folds])
+    own = np.concatenate([run[hidden] for hidden, _, run in folds])
     assert (own.argmax(1) == tested.guesses.argmax(1)).all()
 
     # The first label sets the order of the codes, so it must stay.
@@ -109,15 +115,12 @@ def test_a_held_out_label_teaches_neither_its_run_nor_the_pseudo_labels(monkeypa
     runs.clear()
     auto().fit(X, np.where(np.isin(np.arange(len(Y)), hidden), -1, Y))
     np.testing.assert_allclose(runs[0][1], first_guess, atol=1e-5)
-    np.testing.assert_allclose(runs[0][2].probabilities, run.probabilities, atol=1e-4)
+    np.testing.assert_allclose(runs[0][2], run, atol=1e-4)
 
 
 @pytest.mark.usefixtures("brief")
 def test_a_fine_tuned_encoder_that_does_worse_is_left_out(monkeypatch):
-    def wrong(*given):
-        return self_train(*given)._replace(probabilities=np.eye(2)[1 - TRUTH])
-
-    monkeypatch.setattr(self_training, "self_train", wrong)
+    monkeypatch.setattr(learner, "refined", lambda *_: np.eye(2)[1 - TRUTH])
     monkeypatch.setattr(learner, "LEAD", 2)
     with pytest.warns(UserWarning, match="no better than the frozen one"):
         model = auto(fine_tune=True).fit(X, Y)

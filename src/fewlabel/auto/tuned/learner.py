@@ -9,6 +9,7 @@ from fewlabel.arrays import Floats, Ints, one_hot, power_for, sharpen
 from fewlabel.auto import settings
 from fewlabel.auto.task import Task
 from fewlabel.auto.trial import Trial
+from fewlabel.auto.tuned.refine import refined
 from fewlabel.auto.tuned.sign import fits_budget, is_promising
 from fewlabel.auto.weigh import EnsembleWeights
 from fewlabel.encode.encoder import Encoder
@@ -99,15 +100,20 @@ class TunedLearner:
 
     def __init__(self, trial: Trial, task: Task, column: TunableColumn, rows: Ints) -> None:
         # These load PyTorch, which tables never wait for.
-        from fewlabel.auto.tuned.self_training import self_train
+        from fewlabel.auto.tuned.self_training import Learned, self_train
         from fewlabel.training.fine_tuning.pooling import Tokens
 
         texts, count = column.at(rows), len(rows)
         tokens = Tokens(column.texts.model.token_vectors(texts, task.device))
-        runs = (
-            self_train(tokens, run.codes[:count], trial.smoothed(number)[:count], task.seed)
-            for number, run in enumerate(trial.folds.runs)
-        )
+        x = task.x[rows]
+
+        def learn(number: int) -> Learned:
+            codes = trial.folds.runs[number].codes[:count]
+            run = self_train(tokens, codes, trial.smoothed(number)[:count], task.seed)
+            guesses = refined(replace(task, x=x, codes=codes), run.vectors, run.probabilities)
+            return run._replace(probabilities=guesses)
+
+        runs = map(learn, range(len(trial.folds.runs)))
         whole = next(runs)
         held_out = trial.folds.held_out(
             chain([whole.probabilities], (r.probabilities for r in runs))
