@@ -141,3 +141,11 @@ def test_a_warning_reaches_the_terminal_and_the_report(run):
     assert "Too few labels to check" in Path("fewlabel-out/report.html").read_text("utf-8")
     assert result()["per_class"]["2"] == {"precision": None, "recall": None, "count": None}
     assert "items helped:" not in printed
+
+
+@pytest.mark.parametrize(("left", "asked"), [(40, 20), (8, 8)])
+def test_a_check_sample_leaves_something_to_predict_if_it_can(left, asked):
+    result = fewlabel.fit(noisy_table(30 + left, 30)[0], method="poisson")
+    assert result.next_step.startswith(f"Label {asked} random items")
+    assert result.next_step.endswith(f"n={asked})")
+    assert "±5" not in str(result)

@@ -50,7 +50,7 @@ def how_far_to_trust(result: dict[str, Any]) -> Iterator[str]:
         if result["unchecked"] and not result["warnings"]:
             noun = "tag" if has_tags(result) else "class"
             basis += f" The low end allows for a {noun} or a kind of item that has no label yet."
-    if needed := result["labels_needed"]:
+    if 0 < (needed := result["labels_needed"] or 0) < result["counts"]["predicted"]:
         verb = "narrow" if is_measured else "measure"
         basis += f" {needed:,} {'more ' * is_measured}random labels would {verb} it to ±5 points."
     yield basis

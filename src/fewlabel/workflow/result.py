@@ -315,11 +315,11 @@ class Result:
         return {"label": largest, "accuracy": float(share)} if share else None
 
     def _next_step(self, names_only: bool = False) -> str:
-        if not self._counts["predicted"]:
+        if not (left := self._counts["predicted"]):
             return "Label new items with the model: fewlabel predict MODEL DATA"
         label, found = self._dataset.label_column, self._outcome.assessment
         command = partial(self._source.command, label_column=label, names_only=names_only)
         if self.find:
-            return legible(next_step_in_hunt(self.find, command))
+            return legible(next_step_in_hunt(self.find, command, left))
         method, kinds = method_name(type(self.model)), {kind for kind, _ in self.warnings}
-        return legible(next_step(found, method, kinds, command, self._dataset.has_tags))
+        return legible(next_step(found, method, kinds, command, left, self._dataset.has_tags))
