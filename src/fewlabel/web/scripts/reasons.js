@@ -23,9 +23,11 @@ export async function showReasons(item) {
   if (reply.excuse) return fill($("reasons-text"), element("p.soft", reply.excuse));
   const alike = (other) =>
     element("li", inBrief(other), element("span.soft", element("b", className(spelled(other.label ?? []))), ` ${other.name}`));
+  // The model may have learned more since it made the guess on show.
+  const now = item.guess && spelled(item.guess) !== spelled(reply.label) ? "now " : "";
   fill(
     $("reasons-text"),
-    reply.causes.length > 0 && element("p.soft", "It looks like ", className(spelled(reply.label)), " because of:"),
+    reply.causes.length > 0 && element("p.soft", `It ${now}looks like `, className(spelled(reply.label)), " because of:"),
     reply.causes.length > 0 && element("ul.causes", reply.causes.map((cause) => element("li", cause))),
     element("p.soft", reply.alike.length ? "The most alike of your labels:" : "No other item has a label yet."),
     element("ul.alike", reply.alike.map(alike)),
