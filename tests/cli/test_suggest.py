@@ -109,3 +109,19 @@ def test_suggestions_may_be_replaced_once_their_labels_are_in_the_data(run, trut
     known.to_csv("pets.csv", index=False)
     run("suggest", "pets.csv")
     assert set(read()["label"]) == {""}
+
+
+def test_the_advice_names_every_round_so_far(run):
+    Path("items.csv").write_text("id,size\na,1\nb,5\nc,9\n")
+    Path("first.csv").write_text("id,label\na,small\n")
+    printed = run("suggest", "items.csv", "--labels", "first.csv", "--strategy", "random").out
+    assert "--labels first.csv --labels suggestions.csv" in printed
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "way"),
+    [("label", "", "fewlabel label"), ("note", "", "fewlabel label"), ("label", "big", "--find")],
+)
+def test_fit_with_too_few_classes_says_how_to_start(run, column, cell, way):
+    Path("items.csv").write_text(f"size,{column}\n1,\n5,\n9,{cell}\n")
+    assert way in run("fit", "items.csv", code=2).err

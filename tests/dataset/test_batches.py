@@ -41,7 +41,7 @@ def test_new_items_take_the_models_columns(saved):
     learned = Learned({"price": "number", "city": "category"}, id_column="ref")
     ids, items, *_ = read(saved("Ref,CITY,extra,Price\nx,Oslo,1,2.5\n"), learned)
     assert (ids, items.to_dict("list")) == (["x"], {"price": [2.5], "city": ["oslo"]})
-    with pytest.raises(InputError, match=r"data\.csv: There is no column 'city'"):
+    with pytest.raises(InputError, match=r"data\.csv: There is no column 'city'.*--ignore"):
         read(saved("price\n2\n"), learned)
     with pytest.raises(InputError, match=r"no column 'key'\. Check --id"):
         read(saved("price,city\n2,Oslo\n"), learned, id_column="key")

@@ -120,7 +120,8 @@ def suggest(
     if found.find:
         say(how_many_are_left(found.find.to_dict()))
     say(f"Suggested {len(found.rows):,} items. Written to {out}", "bold")
-    say(f"Fill in its label column, then give --labels {out} to `fewlabel fit` or `suggest`.")
+    rounds = " ".join(f"--labels {file}" for file in [*(reading["labels"] or ()), out])
+    say(f"Fill in its label column, then give {rounds} to `fewlabel fit` or `suggest`.")
 
 
 @app.command()

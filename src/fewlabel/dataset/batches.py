@@ -110,6 +110,11 @@ def _table_batches(
     if absent and not stream.has_header and len(absent) < len(kinds):
         notes.append(f"No record has these keys, so they count as blank: {listed(absent)}.")
         columns += absent
+    elif absent:
+        raise InputError(
+            f"There is no column {absent[0]!r} among {listed(columns)}. The model learned from "
+            "it, so add it under that name, or fit again and leave it out with --ignore."
+        )
     renames = dict(zip(find_columns(kinds, columns), kinds, strict=True))
     given = named(columns, list(filter(None, [id_column or learned.id_column])))
     if id_column and not given:

@@ -12,6 +12,8 @@ from fewlabel.io.parsing.cells import map_distinct, spelling_key
 from fewlabel.io.parsing.numbers import read_numbers
 from fewlabel.labels import BLANK_CELLS, UNLABELED_WORDS, USUAL_MARKS, implied_mark
 
+HOW_TO_START = "With no labels yet, run `fewlabel label`, or for texts give --classes."
+
 
 def without_marks(text: pd.Series, unlabeled: str | None) -> tuple[pd.Series, str | None]:
     """The labels with "" for every kind of blank, and the mark that was one, as it was typed."""
@@ -61,9 +63,10 @@ def require_two_classes(source: Path, place: str, labels: pd.Series, mark: str |
     if len(classes) < 2:
         found = f"only one class, {classes[0]!r}," if len(classes) else "no labels"
         hint = f' {mark!r} was taken as no label; if it is a class, use --unlabeled "".'
+        way = "To look for that class alone, name it with --find." if len(classes) else HOW_TO_START
         raise InputError(
             f"{source} has {found} in {place}. "
-            f"Label a few items of each class.{hint if mark else ''}"
+            f"Label a few items of each class. {way}{hint if mark else ''}"
         )
 
 

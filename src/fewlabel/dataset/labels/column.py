@@ -24,7 +24,7 @@ import pandas as pd
 
 from fewlabel.dataset.columns import named
 from fewlabel.dataset.kinds import column_kind
-from fewlabel.dataset.labels.classes import are_measurements, without_marks
+from fewlabel.dataset.labels.classes import HOW_TO_START, are_measurements, without_marks
 from fewlabel.dataset.labels.declared import class_key
 from fewlabel.dataset.labels.provenance import PREDICTED, UNREADABLE, own_columns, sources
 from fewlabel.errors import InputError, listed
@@ -93,6 +93,7 @@ def find_label_column(
         f"The labels of {table.source} {doubt} the columns {listed(best or columns)}. "
         "Name their column with --label, or give them in a file with --labels."
         + ("" if required else ' If there are none yet, use --label "".')
+        + ("" if best else f" {HOW_TO_START}")
     )
 
 
