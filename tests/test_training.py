@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from fewlabel.training import tuning
-from fewlabel.training.batches import TrainingSet
+from fewlabel.training.batches import Step, TrainingSet
 from fewlabel.training.loop import Plan, train
 from fewlabel.training.losses import entropy
 from fewlabel.training.networks import classifiers, layers
@@ -77,6 +77,15 @@ def test_pretraining_trains_each_hidden_layer_to_rebuild_its_input():
         torch.equal(network[at].weight, w) for at, w in zip((2, 5, 8), before, strict=True)
     ]
     assert unchanged == [False, False, True]
+
+
+def test_a_clean_guess_has_no_dropout_and_normalises_by_its_own_batch():
+    network = nn.Sequential(nn.Dropout(0.5), nn.BatchNorm1d(1, affine=False))
+    data = unlabelled(torch.tensor([[49.0], [51.0]]))
+    step = Step(network, network, None, torch.clone, 0, data)
+    assert step.predict(data.items).ravel().tolist() == pytest.approx([-1, 1], abs=1e-4)
+    assert network[1].running_mean == 0
+    assert all(layer.training for layer in network)
 
 
 def test_the_average_takes_batch_norm_statistics_and_the_state_is_trained():

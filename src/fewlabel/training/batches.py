@@ -134,8 +134,16 @@ class Step:
 
     @torch.no_grad()
     def predict(self, batch: Tensor) -> Tensor:
-        """The logits that the network would give now: no augmentation, dropout or gradient."""
-        logits = self.network.eval()(batch).float()
+        """The logits with no dropout or gradient.
+
+        Batch norm uses this batch's statistics. Its running ones are of augmented items and lag
+        behind the weights, which can tip every guess towards one class.
+        """
+        self.network.eval()
+        with statistics_kept(self.network) as norms:
+            for norm in norms:
+                norm.train()
+            logits = self.network(batch).float()
         self.network.train()
         return logits
 
@@ -162,13 +170,13 @@ class Queue(nn.Module):
 
 
 @contextmanager
-def statistics_kept(network: nn.Module) -> Iterator[None]:
-    """Passes in here leave batch norm's running statistics as they are."""
+def statistics_kept(network: nn.Module) -> Iterator[list[nn.Module]]:
+    """Passes in here leave the running statistics as they are. Gives the layers that have some."""
     tracking: list[Any] = [m for m in network.modules() if getattr(m, "track_running_stats", False)]
     for layer in tracking:
         layer.track_running_stats = False
     try:
-        yield
+        yield tracking
     finally:
         for layer in tracking:
             layer.track_running_stats = True

@@ -46,8 +46,8 @@ class PseudoLabel(TunableMethod):
     threshold
         A guess less probable than this adds no loss. Lee has none; Oliver (2018) uses 0.95.
     clean_guesses
-        Guess in a pass of its own, with no dropout or augmentation. That helps a dense network,
-        but with batch norm one class can swallow the others.
+        Guess in a pass of its own, with no dropout or augmentation. It helps a little, and
+        a step takes up to half as long again.
 
     References
     ----------
