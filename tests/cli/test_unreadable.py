@@ -165,4 +165,6 @@ def test_a_photo_is_decoded_once_and_not_at_all_once_its_vector_is_cached(run, g
             [],
         )
         assert [fault.file for _, fault in sorted(aside.faults.items())] == list(BROKEN)
-        assert [decoded[Path(name).name] for name in good[:10]] == [1] * 10
+        *others, spot_checked = sorted(decoded[Path(name).name] for name in good[:10])
+        assert others == [1] * 9
+        assert spot_checked <= 2  # In 8 bits, one photo is encoded in float32 too.
