@@ -1,6 +1,5 @@
 """Which labels can tell how large the class is, given how each came to be labelled."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,6 @@ from scipy.special import bdtrc, betainc
 from fewlabel.arrays import Array, Floats, Ints, Mask
 from fewlabel.diagnostics.folds import independence_of
 from fewlabel.find.census import Tally
-from fewlabel.graph.neighbors import nearest
 from fewlabel.labels import FOLDS, INFORMATIVE, NEVER_TESTED, RANDOM, held_out_folds
 
 UNLIKELY = 0.01
@@ -44,19 +42,14 @@ class Evidence:
         """With nothing left unlabelled, the user's labels are no sample but all that there is."""
         return self.fair & (self.picked != RANDOM) & self.unlabeled.any()
 
-    def folds(self, rows: Ints, points: Floats, seed: int) -> Iterator[tuple[Ints, Ints]]:
-        """Places among `rows`, which lie at `points`: those to test, and those to hide meanwhile.
+    def folds(self, rows: Ints, seed: int) -> list[Ints]:
+        """Places among `rows`, to hold out in turn.
 
-        A hunt finds the neighbours of the user's own members. Each is hidden with the nearest of
-        those, which would otherwise look easier to find than the members that are still missing.
+        What a hunt found stays in view, as it does for the members that are still missing. Hiding
+        it too would make the user's own members look hard to find, and so the class too large.
         """
-        members, own = self.members[rows], np.flatnonzero((self.members & self.own)[rows])
-        hunted = np.flatnonzero(members & (self.picked[rows] == INFORMATIVE) & (len(own) > 1))
-        leads = own[nearest(points[hunted], points[own], 1).rows[:, 0]] if len(hunted) else hunted
-        codes = np.select([members, self.others[rows]], [0, 1], -1)
-        for fold in held_out_folds(codes, FOLDS, seed, self.groups[rows]):
-            hidden = np.union1d(fold, hunted[np.isin(leads, fold)])
-            yield fold, hidden if members[hidden].sum() < members.sum() else fold
+        codes = np.select([self.members[rows], self.others[rows]], [0, 1], -1)
+        return held_out_folds(codes, FOLDS, seed, self.groups[rows])
 
     def unmarked_hunt(self, scores: Floats) -> Mask:
         """The best-scored items if the user's own others lie among them far too often, else none.

@@ -88,11 +88,11 @@ def search(task: Task, wanted: int, picked: Array) -> Search:
             sides = members[rows] & shown, others[rows] & shown
             return Ranker(views, *sides, space.is_tabular, task.seed)
 
-        folds = list(evidence.folds(rows, views.components, task.seed))
-        ranker, *blind = parallel_map(learn, [rows[:0], *(hidden for _, hidden in folds)])
+        folds = evidence.folds(rows, task.seed)
+        ranker, *blind = parallel_map(learn, [rows[:0], *folds])
         scorer = Scorer(space, ranker, auto.predictor if auto else None, wanted)
         ranked = scorer.ranked(x)
-        for (fold, _), one in zip(folds, blind, strict=True):
+        for fold, one in zip(folds, blind, strict=True):
             ranked[rows[fold]] = one(Views(*(view[fold] for view in views)))
     # `auto` knows the other classes only as far as they have labels that were not hunted.
     scorer.standardise(ranked, guesses, min(1, (others & evidence.fair).sum() / members.sum()))
