@@ -40,7 +40,7 @@ class Pretrained(Stored, ABC):
     what: ClassVar[str]
     newest_recipe: ClassVar[int] = 2
     """Raise this with any change to the vectors, and keep the earlier way for saved models."""
-    built_in: ClassVar[tuple[str, ...]]
+    built_in: ClassVar[tuple[str, ...]] = ()
     """The models that run on this package's own layers, and so can be fine-tuned."""
     revision = ""
     adapters: Adapters | None = None

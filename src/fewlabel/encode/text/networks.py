@@ -95,9 +95,9 @@ class Bert(TextNetwork):
         """Windows x tokens x width, and which of those tokens are not padding."""
         length = int(min(self.limit, max(map(padded_length, batch))))
         padded = np.full((len(batch), length), -1)
-        for row, (_, _, tokens) in zip(padded, batch, strict=True):
+        for line, (_, _, tokens) in zip(padded, batch, strict=True):
             # If the window is too long, its end mark is kept.
-            row[: len(tokens)] = [*tokens[:-1][: length - 1], tokens[-1]]
+            line[: len(tokens)] = [*tokens[:-1][: length - 1], tokens[-1]]
         # Only attention sees the padding. For the other layers, the tokens are one long row.
         is_real = padded >= 0
         filled = np.flatnonzero(is_real)
