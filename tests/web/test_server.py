@@ -149,7 +149,10 @@ def test_two_tabs_and_kills_lose_no_confirmed_answer_or_change(serve, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
-def test_ctrl_c_ends_without_a_traceback(server):
+def test_ctrl_c_ends_without_a_traceback(serve, tmp_path):
+    # A server of its own, since other tests may run after this one.
+    pets()[0].to_csv(tmp_path / "pets.csv", index=False)
+    server = serve(tmp_path, "pets.csv")
     server.json("/answer", server.json("/question")["question"])
     server.process.send_signal(signal.SIGINT)
     printed, _ = server.process.communicate(timeout=60)
