@@ -65,9 +65,10 @@ class Ensemble(StandaloneLearner):
             # items may follow clusters within them, which the plain distance still shows.
             choices = [trial.axes, *[np.eye(len(trial.axes), dtype=np.float32)] * extends]
             copies = [DistilledEnsemble(trial.projection, axes, is_tabular) for axes in choices]
-            for model in copies:
-                model.learn(x, rows[taught], targets(taught), task.seed)
-            if len(copies) > 1:
+            for copy in copies:
+                copy.learn(x, rows[taught], targets(taught), task.seed)
+            model = copies[0]
+            if extends:
                 model = min(copies, key=lambda copy: copy.misfit(x[rows[some]], targets(some)))
             if models:
                 model.mix_in(SupervisedPart(models, finish), x[rows[some]], targets(some))

@@ -72,10 +72,11 @@ class Forest(Trees, tag="Forest"):
         kind = ExtraTreeRegressor if is_small else ExtraTreeClassifier
         grower = kind(max_features="sqrt", random_state=np.random.RandomState(seed))  # Draws anew.
         merging, trees = np.random.default_rng(seed), []
+        regressed = one_hot(labels, self.classes) if is_small else None
         # Like rows with unlike labels share a leaf. Over all trees, it votes in their proportions.
         for quantile in (np.arange(settings.TREES) + 0.5) / settings.TREES:
             merged = merging.permutation(self.classes) % settings.TREE_CLASSES
-            grown = _grow(grower, x, one_hot(labels, self.classes) if is_small else merged[labels])
+            grown = _grow(grower, x, merged[labels] if regressed is None else regressed)
             leaves = grown.apply(x)
             sizes = np.bincount(leaves, minlength=grown.node_count)
             voters = np.cumsum(sizes) - sizes + (quantile * sizes).astype(int)
