@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.datasets import load_digits, make_moons
 
 from fewlabel import AutoClassifier, load
-from fewlabel.auto import propose, samples, settings
+from fewlabel.auto import extend, propose, samples, settings
 from fewlabel.auto.calibrate import Calibration
 from fewlabel.auto.sizes import match_sizes
 from fewlabel.auto.weigh import EnsembleWeights
@@ -164,6 +164,22 @@ def test_an_item_with_every_cell_blank_gets_a_low_confidence():
 def small_samples(monkeypatch):
     monkeypatch.setattr(settings, "TRIAL_UNLABELED", 400)
     monkeypatch.setattr(settings, "GRAPH_ITEMS", 800)
+
+
+@pytest.mark.usefixtures("small_samples")
+def test_a_cluster_that_tips_on_the_larger_graph_keeps_the_class_it_had_in_the_trial(monkeypatch):
+    x, truth = make_moons(2000, noise=0.05, random_state=0)
+    blend = extend._blend
+
+    def tipped(run, weights):
+        """Every learner that runs again leans to the second class."""
+        again = {one: w for one, w in weights.items() if not isinstance(one, extend.TrialBlend)}
+        carried = {one: w for one, w in weights.items() if one not in again}
+        return blend(run, carried) + sum(again.values()) * np.array([0.4, 0.6], np.float32)
+
+    monkeypatch.setattr(extend, "_blend", tipped)
+    model = fitted(x, y := draw_labels(truth, 20, seed=0))
+    assert (model.transduction_ != truth)[samples.graph_rows(y)].mean() < 0.02
 
 
 @pytest.mark.usefixtures("small_samples")

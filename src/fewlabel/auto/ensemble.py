@@ -45,7 +45,7 @@ class Ensemble(StandaloneLearner):
         if extends:
             with stage("Labelling every item") as done:
                 rows = np.arange(len(x))
-                blend, kept, models = extend(trial, task, graphed, done)
+                blend, kept, models = extend(trial, task, tried, graphed, done)
                 finish.follow(blend, codes)
 
         def targets(some: Ints | slice) -> Floats:

@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints
+from fewlabel.arrays import Floats, Ints, normalize_rows
 from fewlabel.auto import settings
 from fewlabel.auto.baseline import Models
 from fewlabel.auto.calibrate import kept_by_flow
-from fewlabel.auto.learner import SemiSupervisedLearner
+from fewlabel.auto.learner import Guess, SemiSupervisedLearner
 from fewlabel.auto.learners.graph import DIFFUSION, FIRST_GUESS
 from fewlabel.auto.learners.learned_distance import LearnedDistance, learned_graph
 from fewlabel.auto.propose import Geometry, Propagation
@@ -22,15 +22,41 @@ from fewlabel.auto.weigh import weighted_sum
 from fewlabel.encode.reduce import sample_rows
 from fewlabel.graph.knn import mean_over
 from fewlabel.graph.neighbors import nearest
+from fewlabel.graph.solve import harmonic
+from fewlabel.labels import UNLABELED
 from fewlabel.runtime.parallel import blocks, stack_blocks
 
 Weights = Mapping[SemiSupervisedLearner, float]
 
 
+class TrialBlend(SemiSupervisedLearner):
+    """The trial's `blend` on a larger graph, interpolated between the rows that it `tried`.
+
+    More items mostly help. But on a new graph a whole cluster can tip into another class, and only
+    the trial's outcome was tested.
+    """
+
+    name = "trial"
+
+    def __init__(self, blend: Floats, tried: Ints, graphed: Ints) -> None:
+        _, in_trial, self.places = np.intersect1d(tried, graphed, return_indices=True)
+        self.blend = blend[in_trial]
+
+    def learn(self, run: Propagation) -> Guess:
+        graph = run.geometry.graph
+        seeds = np.zeros((len(graph.points), self.blend.shape[1]), np.float32)
+        seeds[graph.node_of_row[self.places]] = self.blend
+        scores = np.maximum(harmonic(graph, seeds, 1e-2), 0) + settings.LEAST_PROBABILITY
+        return Guess(normalize_rows(scores)[graph.node_of_row])
+
+
 def extend(
-    trial: Trial, task: Task, rows: Ints, done: Callable[[float], None]
+    trial: Trial, task: Task, tried: Ints, rows: Ints, done: Callable[[float], None]
 ) -> tuple[Floats, Floats, Models]:
-    """`Trial.blend`, `Trial.kept` and `Trial.models` for all items. The graphs hold `rows`."""
+    """`Trial.blend`, `Trial.kept` and `Trial.models` for all items.
+
+    The graphs hold `rows`, and the `trial` had those that are `tried`.
+    """
     x, codes = task.x, task.codes
     weights = {one: w for one, w in trial.weights.by_learner.items() if w >= settings.LEAST_WEIGHT}
     learned = {one: w for one, w in weights.items() if one.needs_learned_distance}
@@ -45,6 +71,12 @@ def extend(
         start, models = trial.baseline.fit(x[rows], codes[rows], task)
         blend = np.zeros((len(x), start.shape[1]), np.float32)
     run = Propagation(Geometry(x[rows], task.encoder.is_tabular, task.device), codes[rows], start)
+    if on_graphs := {one: w for one, w in weights.items() if not run.once(one.learn).model}:
+        # A trial that had only some of the labels counts for that much less.
+        known = codes != UNLABELED
+        share = settings.TRIAL_SHARE * known[tried].sum() / known.sum()
+        weights |= {one: (1 - share) * w for one, w in on_graphs.items()}
+        weights[TrialBlend(trial.blend, tried, rows)] = share * sum(on_graphs.values())
     blend[rows] += _blend(run, weights)
     kept = np.empty(len(x), np.float32)
     kept[rows] = kept_by_flow(blend[rows].argmax(1), DIFFUSION.flow(run))

@@ -12,6 +12,8 @@ FEWEST_A_CLASS = 10
 """A sample of the labels keeps this many of a rare class, so that each fold has some."""
 GRAPH_ITEMS, GRAPH_GUESSES = 100_000, 10_000_000
 """To bound time and memory, the graphs hold so many items of each kind, and items times classes."""
+TRIAL_SHARE = 0.5
+"""On the larger graphs, the graph learners leave this much of their weight to the trial's blend."""
 DISTILLED_ROWS = 20_000
 """Ten for each unit of the largest saved model, which is enough to fix their weights."""
 NUMBERS_AT_ONCE = 2**25
