@@ -221,6 +221,7 @@ class NetworkMethod(NetworkParameters):
             averaging=self.averaging,
             precision=self._precision(network, data) if self.precision == "auto" else None,
             augment=self._augmentation(self.augment, data.sample(8)),
+            milder=self._milder_augmentation(data.sample(8)),
         )
 
     def _precision(self, network: nn.Module, data: TrainingSet) -> torch.dtype | None:

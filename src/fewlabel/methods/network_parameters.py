@@ -38,7 +38,7 @@ class NetworkParameters(Method):
     augment
         A name such as "flip+shift", "mask:0.3" or "none", a fixed policy, or a function from a
         batch to a batch. "auto" is "scaled-noise" for vectors and "affine" for images. For colour
-        images it is shifts and tints, with flips if the data allows.
+        images it is "strong", with flips if the data allows, and targets come from a "weak" view.
     max_steps
         Training ends after this many updates, and every schedule scales to that.
     time_budget
@@ -112,3 +112,7 @@ class NetworkParameters(Method):
         return find_augmentation(
             for_colour(setting, self.flips_) if self.is_colour_ else setting, sample
         )
+
+    def _milder_augmentation(self, sample: Tensor) -> Augmentation | None:
+        is_harsh = self.is_colour_ and self.augment == "auto"
+        return self._augmentation("weak", sample) if is_harsh else None

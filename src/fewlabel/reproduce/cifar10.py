@@ -24,6 +24,7 @@ from fewlabel.registry import create
 from fewlabel.reproduce.runs import SavedRuns
 from fewlabel.runtime.progress import stage
 from fewlabel.training.batches import as_float, as_tensor
+from fewlabel.training.colour_images import FIRST_BATCH, FIRST_OPTIMIZER
 from fewlabel.training.observer import observed
 
 LABELS, USUAL_SECONDS = 4000, 900.0
@@ -39,8 +40,12 @@ PUBLISHED = {
 }
 """Test errors in percent with a WRN-28-2, each after hours or days on a GPU."""
 METHODS = (*PUBLISHED, "graph-distill")
-TWIN_BATCH = {"batch_size": 128}
-"""The twin has no unlabelled items to fill its steps with."""
+TWIN_SETTINGS = {
+    "batch_size": FIRST_BATCH,
+    "learning_rate": FIRST_OPTIMIZER.learning_rate,
+    "momentum": FIRST_OPTIMIZER.momentum,
+}
+"""The best that are known for the labels alone: those that the methods start with."""
 POINTS, PLOTTED_ITEMS = 10, 2000
 QUICK = {"max_steps": 6, "batch_size": 8}
 QUICK_ITEMS, QUICK_TEST_ITEMS = 200, 50
@@ -81,7 +86,7 @@ class Comparison:
     def _model(self, name: str, seed: int) -> Any:
         if not issubclass(method_class(name), NetworkMethod):
             raise InputError(f"{name} trains no network. Name some of {', '.join(METHODS)}.")
-        own = {"time_budget": self.seconds} | (TWIN_BATCH if name == TWIN else {})
+        own = {"time_budget": self.seconds} | (TWIN_SETTINGS if name == TWIN else {})
         settings: dict[str, Any] = (
             own | (QUICK if self.quick else {}) | self.changes | {"random_state": seed}
         )

@@ -77,6 +77,12 @@ class Step:
     number: int = 0
     """How many updates came before this one."""
     strong: Augmentation = unchanged
+    milder: Augmentation | None = None
+
+    @property
+    def weak(self) -> Augmentation:
+        """For the view that a target is guessed from: `augment`, unless that is too harsh."""
+        return self.milder or self.augment
 
     @property
     def epoch(self) -> float:

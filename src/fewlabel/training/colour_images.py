@@ -12,11 +12,13 @@ from fewlabel.encode.reduce import sample_rows
 from fewlabel.training.batches import TrainingSet
 from fewlabel.training.loop import Plan, train
 from fewlabel.training.networks.whitened import MAP_SIDE, Whitening
-from fewlabel.training.optimizers import Objective
+from fewlabel.training.optimizers import Objective, Optimizer
 
 SAMPLED_IMAGES, SAMPLED_VALUES = 500, 10**7
-FIRST_BATCH, FIRST_EPOCHS, FEWEST_FIRST_STEPS = 128, 30, 200
+FIRST_BATCH, FIRST_EPOCHS, FEWEST_FIRST_STEPS = 128, 100, 400
 """By then the labels have taught most of what they can."""
+FIRST_OPTIMIZER = Optimizer("muon", learning_rate=0.02, momentum=0.8)
+"""A fresh network and sure labels bear longer steps than guesses do."""
 MOST_FIRST_SHARE = 0.4
 PASSES_AN_UPDATE = 4
 """Training on an item takes about as long as predicting so many."""
@@ -49,6 +51,7 @@ def learn_labels_first(
         plan,
         steps=plan.steps and max(1, min(steps, int(MOST_FIRST_SHARE * plan.steps))),
         seconds=plan.seconds and min(needed, MOST_FIRST_SHARE * plan.seconds),
+        optimizer=FIRST_OPTIMIZER if plan.optimizer.name == "muon" else plan.optimizer,
         separate_teacher=False,
         description="Learning the labels",
     )

@@ -46,6 +46,7 @@ class Plan:
     """The 16-bit type of mixed precision."""
     augment: Augmentation = unchanged
     strong: Augmentation = unchanged
+    milder: Augmentation | None = None
     checkpoints: Iterator[Checkpoint] = field(default_factory=lambda: iter(()))
     """Each call of `train` takes the next."""
     description: str = "Training"
@@ -139,7 +140,7 @@ class _Run:
             # Each process draws its own batches, and a checkpoint needs only the first's draws.
             seed_draws(self.device, hash((self.seed, rank, number)))
         modules = self.network, self.teacher, self.state
-        step = Step(*modules, plan.augment, progress, self.data, number, plan.strong)
+        step = Step(*modules, plan.augment, progress, self.data, number, plan.strong, plan.milder)
         for minimizer in self.minimizers:
             self.losses += minimizer.step(step)
         if plan.averaging:

@@ -59,7 +59,7 @@ class WeakToStrong(Consistency):
 
     def views(self, step: Step) -> tuple[Tensor, Tensor, Tensor]:
         """The logits of the labelled batch, the weak view (with no gradient) and the strong one."""
-        weak = step.guess(step.augment(step.u))
+        weak = step.guess(step.weak(step.u))
         # New items look like the weak view, so only that sets batch norm's running statistics.
         with statistics_kept(step.network):
             labeled, strong = step.forward(step.augment(step.x), step.strong(step.u))

@@ -40,7 +40,7 @@ class MeanTeacher(Consistency):
     def loss(self, step: Step) -> Loss:
         x_logits, u_logits = step.logits(step.x, step.u)
         student = self.probabilities(torch.cat([x_logits, u_logits]))
-        teacher = self.probabilities(step.teach(step.augment(torch.cat([step.x, step.u]))))
+        teacher = self.probabilities(step.teach(step.weak(torch.cat([step.x, step.u]))))
         disagreement = squared_error(student, teacher).mean()
         return Loss(self.labeled_loss(x_logits, step), self.w(step) * disagreement, u_logits)
 

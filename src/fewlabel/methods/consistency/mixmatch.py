@@ -46,7 +46,7 @@ class MixMatch(Consistency):
     weight_per_class = (0.4, 2)
 
     def loss(self, step: Step) -> Loss:
-        u = step.augment(torch.cat([step.u] * self.views))
+        u = step.weak(torch.cat([step.u] * self.views))
         guess = self.probabilities(step.guess(u)).unflatten(0, (self.views, -1)).mean(0)
         q = (guess.log() / self.temperature).softmax(1)
 

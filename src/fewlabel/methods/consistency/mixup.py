@@ -39,10 +39,10 @@ class Mixup(Consistency):
 
     def loss(self, step: Step) -> Loss:
         guess = step.teach if self.teacher else step.guess
-        q = self.probabilities(guess(step.augment(step.u)))
+        q = self.probabilities(guess(step.weak(step.u)))
         y = one_hot(step.y, step.data.classes)
         x, y = blend(step.augment(step.x), y, self.alpha * self.mix_labeled)
-        u, q = blend(step.augment(step.u), q, self.alpha)
+        u, q = blend(step.weak(step.u), q, self.alpha)
         x_logits, u_logits = step.forward(x, u)
         unlabeled = squared_error(self.probabilities(u_logits), q).mean()
         return Loss(self.cross_entropy(x_logits, y).mean(), self.w(step) * unlabeled)

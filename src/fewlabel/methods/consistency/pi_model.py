@@ -60,6 +60,6 @@ class EpochTargets(nn.Module):
             self.epoch.fill_(int(step.epoch))
             order = torch.randperm(len(self.logits), device=self.logits.device)
             for rows in order.tensor_split(max(1, len(order) // BATCH_SIZE)):
-                self.logits[rows] = step.guess(step.augment(step.data.batch(rows)))
+                self.logits[rows] = step.guess(step.weak(step.data.batch(rows)))
             follow_first(self)
         return self.logits

@@ -49,7 +49,7 @@ class TemporalEnsembling(Consistency):
         z = self.probabilities(torch.cat([x_logits, u_logits]))
         target = step.state(torch.cat([step.x_rows, step.u_rows]), z.detach())
         if step.number == 0:
-            target = self.probabilities(step.guess(step.augment(torch.cat([step.x, step.u]))))
+            target = self.probabilities(step.guess(step.weak(torch.cat([step.x, step.u]))))
         disagreement = (target.any(1) * squared_error(z, target)).mean()
         return Loss(self.labeled_loss(x_logits, step), self.w(step) * disagreement, u_logits)
 

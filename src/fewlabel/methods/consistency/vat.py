@@ -13,7 +13,8 @@ from fewlabel.training.batches import Step, TrainingSet, statistics_kept
 from fewlabel.training.loop import Plan
 from fewlabel.training.losses import divergence, log_probabilities
 
-USUAL_RADIUS = 0.4
+USUAL_RADIUS, COLOUR_RADIUS = 0.4, 0.02
+"""Whitening magnifies a push in fine detail, of which photos have little."""
 
 
 class VAT(Consistency):
@@ -25,7 +26,8 @@ class VAT(Consistency):
     Parameters
     ----------
     epsilon
-        The length of the push. None is 0.4 of the items' typical distance from their mean.
+        The length of the push. None is 0.4 of the items' typical distance from their mean, or
+        0.02 of it for colour images.
     xi
         The length of the probe. None is a tenth of epsilon: the paper's 1e-6 rounds away.
     iterations
@@ -42,8 +44,9 @@ class VAT(Consistency):
     iterations: Count = 1
 
     def loss(self, step: Step) -> Loss:
-        u = step.augment(step.u)
-        epsilon = self.epsilon or USUAL_RADIUS * (u - u.mean(0)).norm() / len(u) ** 0.5
+        u = step.weak(step.u)
+        radius = COLOUR_RADIUS if self._has_colour_defaults() else USUAL_RADIUS
+        epsilon = self.epsilon or radius * (u - u.mean(0)).norm() / len(u) ** 0.5
         d = unit(torch.randn_like(u))
         # Another dropout mask would move the output far more than the probe does.
         with same_draws(u.device):

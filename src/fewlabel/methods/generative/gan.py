@@ -62,7 +62,7 @@ class GAN(Generative):
     def loss(self, step: Step) -> Loss:
         with torch.no_grad():
             _, fakes = self._fakes(step)
-        x_logits, real, fake = step.forward(step.augment(step.x), step.augment(step.u), fakes)
+        x_logits, real, fake = step.forward(step.augment(step.x), step.weak(step.u), fakes)
         real_odds, fake_odds = self.real_log_odds(real), self.real_log_odds(fake)
         unlabeled = F.softplus(-real_odds).mean() + F.softplus(fake_odds).mean()
         weight = self.weight * linear_ramp(step.progress, 0, self.warm_up)
@@ -77,7 +77,7 @@ class GAN(Generative):
     def generator_loss(self, step: Step) -> Tensor:
         z, fakes = self._fakes(step)
         # In one pass: batch norm would give two separate batches the same mean.
-        batch = torch.cat([step.augment(step.u), fakes])
+        batch = torch.cat([step.weak(step.u), fakes])
         with statistics_kept(step.network):
             _, features = logits_and_features(step.network, batch)
         real, fake = features.split([len(step.u), len(fakes)])

@@ -26,7 +26,7 @@ class M1(nn.Module):
         """Minimise R + KL, then freeze."""
 
         def loss(step: Step) -> Tensor:
-            items = step.augment(step.u) if is_image_stack(step.u) else step.u
+            items = step.weak(step.u) if is_image_stack(step.u) else step.u
             no_class = items.new_empty(len(items), 0)
             return self.model.bound(items, no_class, self.model.posterior(items)).mean()
 

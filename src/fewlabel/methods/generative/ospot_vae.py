@@ -62,7 +62,7 @@ class OspotVAE(ClassConditional):
 
     def loss(self, step: Step) -> Loss:
         sizes, r = [len(step.x), len(step.u)], gaussian_ramp(3 * step.progress)
-        items, again = (step.augment(torch.cat([step.x, step.u])) for _ in range(2))
+        items, again = (step.weak(torch.cat([step.x, step.u])) for _ in range(2))
         logits, q = _encode(step, items)
         y, u_logits = one_hot(step.y, step.data.classes), logits[len(step.x) :]
         guesses = F.gumbel_softmax(u_logits, GUMBEL_TEMPERATURE)

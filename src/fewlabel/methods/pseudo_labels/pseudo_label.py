@@ -2,13 +2,17 @@
 
 from typing import Any, ClassVar, Self
 
+from fewlabel.encode.items import is_image_stack
 from fewlabel.errors import InputError
 from fewlabel.methods.network import Loss
-from fewlabel.methods.parameters import Share, Weight, check_parameters
+from fewlabel.methods.parameters import Count, Share, Weight, check_parameters
 from fewlabel.methods.tunable import TunableMethod
+from fewlabel.training.augment.names import AugmentationSetting
 from fewlabel.training.batches import Step
 from fewlabel.training.schedules import linear_ramp
 
+FINE_TUNING = {"clean_guesses": False, "augment": "auto"}
+"""A second pass through an encoder is too dear."""
 LEE_2013 = {
     "network": "dense",
     "hidden": (5000,),
@@ -46,8 +50,8 @@ class PseudoLabel(TunableMethod):
     threshold
         A guess less probable than this adds no loss. Lee has none; Oliver (2018) uses 0.95.
     clean_guesses
-        Guess in a pass of its own, with no dropout or augmentation. It helps a little, and
-        a step takes up to half as long again.
+        Guess in a pass of its own, with no dropout or augmentation. A step takes up to half as
+        long again. None does so for images, which gain, and not for vectors, which may lose.
 
     References
     ----------
@@ -59,10 +63,12 @@ class PseudoLabel(TunableMethod):
     ramp_start: Share = 0.1
     ramp_end: Share = 0.6
     threshold: Share = 0.0
-    clean_guesses: bool = False
+    clean_guesses: bool | None = None
+    augment: AugmentationSetting = "distort"
+    usual_steps: tuple[Count, Count] = (1000, 2000)
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        **TunableMethod.presets,
+        "fine-tune": TunableMethod.presets["fine-tune"] | FINE_TUNING,
         "lee2013": LEE_2013,
         "lee2013-dae": LEE_2013 | {"pretrain_steps": 1000, "ramp_start": 0.2, "ramp_end": 0.8},
     }
@@ -73,7 +79,8 @@ class PseudoLabel(TunableMethod):
             return Loss(self.labeled_loss(step.logits(step.x)[0], step))
 
         x_logits, u_logits = step.logits(step.x, step.u)
-        guesses = step.predict(step.u) if self.clean_guesses else u_logits.detach()
+        is_clean = is_image_stack(step.u) if self.clean_guesses is None else self.clean_guesses
+        guesses = step.predict(step.u) if is_clean else u_logits.detach()
         confidence, pseudo_labels = self.probabilities(guesses).max(1)
         confident = confidence >= self.threshold
         unlabeled = (confident * self.cross_entropy(u_logits, pseudo_labels)).mean()

@@ -45,13 +45,11 @@ ALIASES = {
     "strong": ("swap+scaled-noise", "drop-words", "affine+randaugment+cutout"),
     "none": ("", "", ""),
 }
-FOR_COLOUR = {
-    "auto": "shift+tint",
-    "distort": "shift+tint+cutout",
-    "weak": "shift",
-    "strong": "shift+randaugment:0.5+cutout",
+FOR_COLOUR = dict.fromkeys(["auto", "distort", "strong"], "shift+randaugment:0.5+cutout") | {
+    "weak": "shift"
 }
-"""What the aliases mean for colour images. A short run learns too slowly from harsher ones."""
+"""What the aliases mean for colour images. Under milder changes a network soon knows its labels and
+its own guesses by heart, and a short run learns too slowly from harsher ones."""
 
 
 def for_colour(setting: AugmentationSetting, flips: bool) -> AugmentationSetting:
