@@ -1,10 +1,11 @@
-"""Methods on small images, from scratch: the test error and the time to fit.
+"""Methods on small images: the test error and the time to fit.
 
     python benchmarks/images.py supervised fixmatch [--draws 0 1 2]
     python benchmarks/images.py fixmatch --data cifar10 --labels 4000 --twin --set max_steps=9000
 
 `--data` is a named set, or an .npz with x_train, y_train, x_test and y_test. `--skew 10` thins the
-classes until the largest is ten times the smallest.
+classes until the largest is ten times the smallest. `--items` keeps so many training images, and a
+quarter as many test images.
 """
 
 import argparse
@@ -35,10 +36,13 @@ def main() -> None:
     parser.add_argument("--labels", type=int, default=100)
     parser.add_argument("--draws", type=int, nargs="+", default=[0])
     parser.add_argument("--skew", type=float, default=1)
+    parser.add_argument("--items", type=int)
     parser.add_argument("--twin", action="store_true", help="also run each method's twin")
     parser.add_argument("--set", action="append", metavar="KEY=VALUE")
     options = parser.parse_args()
     data = load(options.data, options.skew)
+    if options.items:
+        data = data.first(options.items, options.items // 4)
     for name in options.methods:
         method = fewlabel.create(name, **{"random_state": 0} | parse_settings(options.set))
         models = {name: method} | ({f"{name}'s twin": method.twin()} if options.twin else {})

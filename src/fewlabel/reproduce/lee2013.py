@@ -31,16 +31,17 @@ PAPER_ERRORS = {
 FIGURE_LABELS = 600
 PAPER_ENTROPIES = {"dropNN": 0.0349, "+PL": 0.0067}
 
+INPUT_AND_HIDDEN_DROPOUT = (0.35, 0.5)
+SHORT = {"batch_size": 128, "unlabeled_ratio": 2, "ramp_start": 0.25, "ramp_end": 0.5}
+LONGER = {"batch_size": 64, "unlabeled_ratio": 4, "ramp_start": 0.1, "ramp_end": 0.4}
 DEPARTURES = {
-    "batch_size": 128,
-    "unlabeled_ratio": 2,
-    "dropout": (0.35, 0.5),
-    "ramp_start": 0.25,
-    "ramp_end": 0.5,
+    100: SHORT | {"max_steps": 800},
+    600: LONGER | {"max_steps": 4000},
+    1000: LONGER | {"max_steps": 5000},
+    3000: LONGER | {"max_steps": 8000, "learning_rate": 0.8},
 }
-"""For runs far shorter than Lee's. The labels must be learned by T1, or their errors stay."""
-STEPS = {100: 800, 600: 2000, 1000: 2500, 3000: 5000}
-"""More labels take longer to learn."""
+"""For runs far shorter than Lee's. The labels must be learned by T1, or their errors stay, and
+more labels take longer to learn."""
 PRETRAIN_STEPS = 500
 QUICK = {"hidden": (256,), "max_steps": 200}
 QUICK_ITEMS, QUICK_TEST_ITEMS = 6000, 500
@@ -88,10 +89,10 @@ class Reproduction:
 
     def _run(self, name: str, labels: int, seed: int) -> dict[str, Array]:
         preset = "lee2013-dae" if name == "+PL+DAE" else "lee2013"
-        length: dict[str, Any] = QUICK if self.quick else {"max_steps": STEPS[labels]}
+        changes: dict[str, Any] = DEPARTURES[labels] | {"dropout": INPUT_AND_HIDDEN_DROPOUT}
         if name == "+PL+DAE":
-            length = length | {"pretrain_steps": PRETRAIN_STEPS}
-        changes = DEPARTURES | length | self.changes
+            changes["pretrain_steps"] = PRETRAIN_STEPS
+        changes |= (QUICK if self.quick else {}) | self.changes
         model: Any = create("pseudo-label", preset, **changes | {"random_state": seed})
         if self.quick and model.pretrain_steps:
             model.pretrain_steps = model.max_steps
