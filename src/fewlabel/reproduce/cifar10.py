@@ -43,7 +43,7 @@ METHODS = (*PUBLISHED, "graph-distill")
 TWIN_SETTINGS = {
     "batch_size": FIRST_BATCH,
     "learning_rate": FIRST_OPTIMIZER.learning_rate,
-    "momentum": FIRST_OPTIMIZER.momentum,
+    "weight_decay": FIRST_OPTIMIZER.weight_decay,
 }
 """The best that are known for the labels alone: those that the methods start with."""
 POINTS, PLOTTED_ITEMS = 10, 2000

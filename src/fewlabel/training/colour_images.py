@@ -17,8 +17,8 @@ from fewlabel.training.optimizers import Objective, Optimizer
 SAMPLED_IMAGES, SAMPLED_VALUES = 500, 10**7
 FIRST_BATCH, FIRST_EPOCHS, FEWEST_FIRST_STEPS = 128, 100, 400
 """By then the labels have taught most of what they can."""
-FIRST_OPTIMIZER = Optimizer("muon", learning_rate=0.02, momentum=0.8)
-"""A fresh network and sure labels bear longer steps than guesses do."""
+FIRST_OPTIMIZER = Optimizer("muon", learning_rate=0.015, weight_decay=0.3)
+"""A fresh network and sure labels bear longer steps than guesses do, and few labels need decay."""
 MOST_FIRST_SHARE = 0.4
 PASSES_AN_UPDATE = 4
 """Training on an item takes about as long as predicting so many."""

@@ -18,7 +18,7 @@ Objective = Callable[[Step], Tensor]
 OptimizerName = Literal["adamw", "muon", "sgd", "lee"]
 RATE_AND_DECAY = {
     "adamw": (3e-3, 0.05),
-    "muon": (0.01, 0.1),
+    "muon": (0.005, 0.1),
     "sgd": (0.03, 5e-4),
     "lee": (1.5, 0.0),
 }

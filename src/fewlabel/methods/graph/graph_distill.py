@@ -25,7 +25,7 @@ MOST_NODES, NODES_PER_SECOND = 100_000, 1500
 """The graph holds a sample of the unlabelled items if they are too many, or time is short."""
 FEWEST_STEPS_PER_ROUND = 100
 LABELS_FOR_PHOTOS = 2
-"""A factor on the labelled batch and its weight, where nothing else corrects the network."""
+"""A factor on the labelled batch, where nothing else corrects the network."""
 
 
 class GraphDistill(NetworkMethod):
@@ -78,10 +78,7 @@ class GraphDistill(NetworkMethod):
         u = torch.cat([step.u[:plain], step.augment(step.u[plain:])])
         x_logits, u_logits = step.forward(step.augment(step.x), u)
         unlabeled = self.cross_entropy(u_logits, bank.targets[step.u_rows]).mean()
-        weight = self.labeled_weight * (
-            LABELS_FOR_PHOTOS if isinstance(bank, SelfTaughtBank) else 1
-        )
-        return Loss(weight * self.labeled_loss(x_logits, step), unlabeled, u_logits)
+        return Loss(self.labeled_weight * self.labeled_loss(x_logits, step), unlabeled, u_logits)
 
     def state(self, data: TrainingSet, network: nn.Module) -> PseudoLabelBank | SelfTaughtBank:
         if self.is_colour_ and not edges_show_classes(data.items, data.codes.cpu().numpy()):

@@ -20,14 +20,14 @@ TRIED_UNLABELED, TRIED_LABELED, LEAST_TRUST = 3000, 1000, 0.3
 """A graph of photos earns a trust near 0.1, and one of glyphs far more."""
 ITEMS_A_ROUND, ITEMS_A_PASS = 4096, 256
 """Short rounds keep the labels fresh, at no more cost an item."""
-FIRST_LEFT_OUT, LAST_LEFT_OUT = 0.5, 0.1
+FIRST_LEFT_OUT, LAST_LEFT_OUT = 0.3, 0.05
 """The least sure of each class, as a share that falls over the run."""
 MEMORY = 0.6
 """The share that an item's earlier guesses keep. Together they are right more often."""
 MOST_FAVOUR, BALANCING_ROUNDS = 2.0, 10
 """Hard classes shrink in self-training, so each is drawn to its share of the labels. That share
 may be far from its true one, so its odds change by at most this factor."""
-SHARPNESS = 2
+SHARPNESS = 4
 
 
 def edges_show_classes(images: Tensor, codes: Ints) -> bool:

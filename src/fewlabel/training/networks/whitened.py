@@ -1,6 +1,5 @@
 """A network that learns colour images in few passes, after Jordan's (2024) for CIFAR-10."""
 
-import math
 from itertools import pairwise
 
 import torch
@@ -9,7 +8,7 @@ from torch.nn import functional as F
 
 from fewlabel.training.networks.winograd import SmallMapConvolution
 
-WIDTHS = (32, 128, 192)
+WIDTHS = (32, 64, 128)
 MAP_SIDE = 16
 """Patches are as large as leaves about this many a side, so a larger image costs little more."""
 COMPONENTS = 12
@@ -40,25 +39,19 @@ class Whitening(nn.Module):
         return F.gelu(F.conv2d(images, self.filters, self.offsets, self.side))
 
 
-class Strongest(nn.Module):
-    """Each channel's largest value."""
-
-    def forward(self, maps: Tensor) -> Tensor:
-        return F.max_pool2d(maps, maps.shape[2:]).flatten(1)
-
-
 def whitened_layers(shape: tuple[int, ...]) -> list[nn.Module]:
     """From images to `WIDTHS[-1]` features. Each convolution starts by passing its input on."""
     channels, *sides = shape
     patch = max(2, round(min(sides) / MAP_SIDE))
     layers: list[nn.Module] = [Whitening(channels, patch)]
     side = max(sides) // patch
-    for before, width in pairwise([2 * COMPONENTS, *WIDTHS]):
+    for depth, (before, width) in enumerate(pairwise([2 * COMPONENTS, *WIDTHS])):
         first, second = SmallMapConvolution(before, width), SmallMapConvolution(width, width)
         nn.init.dirac_(first.weight[:before])
         nn.init.dirac_(second.weight)
+        # From few labels, the same work teaches more on the finest maps than in wider layers.
         # Batch norm needs several values, even of a single image.
-        pool, side = nn.MaxPool2d(2 if side > 2 else 1, ceil_mode=True), math.ceil(side / 2)
-        layers += [first, pool, nn.BatchNorm2d(width), nn.GELU()]
+        pool = [nn.MaxPool2d(2, ceil_mode=True)] if depth and side > 2**depth else []
+        layers += [first, *pool, nn.BatchNorm2d(width), nn.GELU()]
         layers += [second, nn.BatchNorm2d(width), nn.GELU()]
-    return [*layers, Strongest()]
+    return [*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten()]
