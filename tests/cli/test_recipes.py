@@ -59,7 +59,7 @@ def test_a_run_of_release_0_3_is_not_made_again():
     saved = SavedRuns(Path(__file__).parents[1] / "fixtures/run-1", NamedSet(*np.zeros((4, 1))))
     then = {"augment": "jitter", "dropout": (0.2, 0.5), "learning_rate": 0.4, "max_steps": 3000}
     then |= {"batch_size": 32, "unlabeled_ratio": 8, "ramp_start": 0.1, "ramp_end": 0.6}
-    model = fewlabel.create("pseudo-label", "lee2013", **then)
+    model = fewlabel.create("pseudo-label", "lee2013", usual_steps=(1000, 3000), **then)
     assert saved.get("run", model, lambda: pytest.fail("It was run again.")) == {"error": 2.5}
 
 

@@ -12,6 +12,7 @@ from fewlabel.auto.learners import small_photos
 from fewlabel.evaluate.draws import draw_labels
 from fewlabel.methods import network
 from fewlabel.methods.graph import graph_distill, self_taught_bank
+from fewlabel.methods.pseudo_labels.pseudo_label import FORMER_DEFAULTS
 from fewlabel.store.checkpoint import checkpoints
 from fewlabel.training import colour_images, loop, observer
 from fewlabel.training.augment.mirrors import may_be_mirrored
@@ -153,6 +154,33 @@ def test_a_stopped_run_ends_as_it_began(tmp_path, monkeypatch, is_from_an_older_
         unbroken = fit()
         stopped(monkeypatch, 4, fit)
     np.testing.assert_array_equal(fit().label_distributions_, unbroken.label_distributions_)
+
+
+def test_pseudo_label_ends_a_stopped_run_under_the_defaults_it_began_with(tmp_path, monkeypatch):
+    images, truth = waves(40)
+
+    def fit(**parameters):
+        with checkpoints(tmp_path, every=0):
+            model = short("pseudo-label", **parameters)
+            return model.fit(images[..., 0], draw_labels(truth, 10, 0))
+
+    monkeypatch.setattr(loop, "MOST_TIME_SAVING", np.inf)
+    former, fresh = fit(**FORMER_DEFAULTS), fit()
+    stopped(monkeypatch, 3, lambda: fit(**FORMER_DEFAULTS))
+    resumed = fit()
+    np.testing.assert_array_equal(resumed.label_distributions_, former.label_distributions_)
+    assert not np.array_equal(fresh.label_distributions_, former.label_distributions_)
+    assert resumed.get_params() == fresh.get_params()
+
+
+@pytest.mark.parametrize(("augment", "is_milder"), [("auto", True), ("strong", False)])
+def test_targets_come_from_a_mere_shift_unless_an_augmentation_is_named(augment, is_milder):
+    images, truth = waves(24)
+    model, views = short("fixmatch", augment=augment, max_steps=2), []
+    own_views = model.views
+    model.views = lambda step: views.append((step.u, step.weak(step.u))) or own_views(step)
+    model.fit(images, draw_labels(truth, 8, 0))
+    assert all(torch.isin(weak, plain).all() for plain, weak in views) == is_milder
 
 
 def test_balancing_helps_a_shrunken_class_but_forces_no_sizes():

@@ -1,16 +1,22 @@
 """Pseudo-Label (Lee 2013)."""
 
+from functools import partial
 from typing import Any, ClassVar, Self
 
+from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.encode.items import is_image_stack
 from fewlabel.errors import InputError
 from fewlabel.methods.network import Loss
 from fewlabel.methods.parameters import Count, Share, Weight, check_parameters
 from fewlabel.methods.tunable import TunableMethod
+from fewlabel.runtime.processes import from_first
+from fewlabel.store.checkpoint import has_checkpoints
 from fewlabel.training.augment.names import AugmentationSetting
 from fewlabel.training.batches import Step
 from fewlabel.training.schedules import linear_ramp
 
+FORMER_DEFAULTS = {"clean_guesses": False, "augment": "auto", "usual_steps": (1000, 3000)}
+"""Those of 0.3.0, whose checkpoints are named after them."""
 FINE_TUNING = {"clean_guesses": False, "augment": "auto"}
 """A second pass through an encoder is too dear."""
 LEE_2013 = {
@@ -91,3 +97,14 @@ class PseudoLabel(TunableMethod):
         if self.ramp_start > self.ramp_end:
             raise InputError("ramp_start must not come after ramp_end.")
         return super().fit(X, y)
+
+    def _fit_seeded(self, x: Array, codes: Ints, seed: int) -> Floats:
+        """A run that was stopped under the former defaults ends under them."""
+        unset = {n: v for n in FORMER_DEFAULTS if (v := getattr(self, n)) == getattr(type(self), n)}
+        try:
+            self.set_params(**{name: FORMER_DEFAULTS[name] for name in unset})
+            if not from_first(partial(has_checkpoints, partial(self._run_name, x, codes, seed))):
+                self.set_params(**unset)
+            return super()._fit_seeded(x, codes, seed)
+        finally:
+            self.set_params(**unset)
