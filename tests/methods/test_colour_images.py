@@ -145,14 +145,14 @@ def test_a_stopped_run_ends_as_it_began(tmp_path, monkeypatch, is_from_an_older_
 
     def fit():
         with checkpoints(tmp_path, every=0):
-            return short("graph-distill", max_steps=7).fit(images, draw_labels(truth, 10, 0))
+            return short("graph-distill", max_steps=15).fit(images, draw_labels(truth, 10, 0))
 
     monkeypatch.setattr(loop, "MOST_TIME_SAVING", np.inf)
     with monkeypatch.context() as patch:
         if is_from_an_older_release:
             patch.setattr(network, "is_colour", lambda _: False)
         unbroken = fit()
-        stopped(monkeypatch, 4, fit)
+        stopped(monkeypatch, 13, fit)
     np.testing.assert_array_equal(fit().label_distributions_, unbroken.label_distributions_)
 
 
@@ -181,6 +181,13 @@ def test_targets_come_from_a_mere_shift_unless_an_augmentation_is_named(augment,
     model.views = lambda step: views.append((step.u, step.weak(step.u))) or own_views(step)
     model.fit(images, draw_labels(truth, 8, 0))
     assert all(torch.isin(weak, plain).all() for plain, weak in views) == is_milder
+
+
+@pytest.mark.parametrize(("steps", "rate"), [(100, 0.002), (800, 0.008), (5000, 0.008)])
+def test_a_stage_shorter_than_the_start_takes_shorter_steps(steps, rate):
+    rest = loop.Plan(steps=steps, optimizer=loop.Optimizer("muon", 0.008))
+    gentler = colour_images._gentler_if_short(rest, loop.Plan(steps=400))
+    assert gentler.optimizer.learning_rate == pytest.approx(rate)
 
 
 def test_balancing_helps_a_shrunken_class_but_forces_no_sizes():

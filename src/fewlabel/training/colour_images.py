@@ -19,7 +19,8 @@ FIRST_BATCH, FIRST_EPOCHS, FEWEST_FIRST_STEPS = 128, 100, 400
 """By then the labels have taught most of what they can."""
 FIRST_OPTIMIZER = Optimizer("muon", learning_rate=0.015, weight_decay=0.3)
 """A fresh network and sure labels bear longer steps than guesses do, and few labels need decay."""
-MOST_FIRST_SHARE = 0.4
+MOST_FIRST_SHARE = 0.8
+"""Until the labels are learned, a step on them teaches more than one on guesses."""
 PASSES_AN_UPDATE = 4
 """Training on an item takes about as long as predicting so many."""
 
@@ -57,4 +58,12 @@ def learn_labels_first(
     )
     labeled = copy(data)
     labeled.batch_size = FIRST_BATCH
-    return train(network, loss, labeled, first), plan.after(first)
+    return train(network, loss, labeled, first), _gentler_if_short(plan.after(first), first)
+
+
+def _gentler_if_short(rest: Plan, first: Plan) -> Plan:
+    """Long steps undo what was learned, and a stage shorter than the first cannot win it back."""
+    pairs = (rest.steps, first.steps), (rest.seconds, first.seconds)
+    share = min(1, *(own / before for own, before in pairs if own and before))
+    rate = share * rest.optimizer.peak_rate
+    return replace(rest, optimizer=replace(rest.optimizer, learning_rate=rate))

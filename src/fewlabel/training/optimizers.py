@@ -36,6 +36,10 @@ class Optimizer:
     momentum: float = 0.9
     schedule: Schedule = "cosine"
 
+    @property
+    def peak_rate(self) -> float:
+        return self.learning_rate or RATE_AND_DECAY[self.name][0]
+
     def build(self, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
         decay = RATE_AND_DECAY[self.name][1] if self.weight_decay is None else self.weight_decay
         if self.name == "lee":
@@ -60,7 +64,7 @@ class Optimizer:
 
     def settings_at(self, progress: float) -> dict[str, float]:
         """Lee's rate is e(t) = rate * 0.998^t, and his p(t) rises from 0.5 to 0.99 at epoch 500."""
-        rate = self.learning_rate or RATE_AND_DECAY[self.name][0]
+        rate = self.peak_rate
         if self.name != "lee":
             return {"lr": rate * SCHEDULES[self.schedule](progress)}
         epoch = progress * LEE_EPOCHS
