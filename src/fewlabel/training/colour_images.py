@@ -64,6 +64,6 @@ def learn_labels_first(
 def _gentler_if_short(rest: Plan, first: Plan) -> Plan:
     """Long steps undo what was learned, and a stage shorter than the first cannot win it back."""
     pairs = (rest.steps, first.steps), (rest.seconds, first.seconds)
-    share = min(1, *(own / before for own, before in pairs if own and before))
+    share = min([1.0, *(own / before for own, before in pairs if own and before)])
     rate = share * rest.optimizer.peak_rate
     return replace(rest, optimizer=replace(rest.optimizer, learning_rate=rate))
